@@ -73,6 +73,7 @@ class WiringTest(Table):
 
 class MonitorSettings(Table):
     false_alarms_every: Annotated[Period, Field(ge=60)] = 24 * 3600.0
+    detectors: Annotated[tuple[Annotated[str, Lowered], ...], Field(min_length=1, max_length=50)] = ("standard",)
     stale_after: Period
     clear_after: Period
 
@@ -147,6 +148,12 @@ class Lab(Table):
         for place, name in wired:
             if users.setdefault(place, name) != name:
                 raise ValueError(f"{users[place]} and {name} are both on {place}; move one")
+
+    def with_detectors(self, names: Iterable[str]) -> Self:
+        """The same lab, watched by these detectors if there are any."""
+        named = tuple(name.strip().lower() for each in names for name in each.split(","))
+        monitor = self.monitor.model_copy(update={"detectors": named or self.monitor.detectors})
+        return self.model_copy(update={"monitor": monitor})
 
     def on_free_ports(self) -> Self:
         """The same lab with port 0 everywhere, so that each server takes whichever port is free."""

@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from ..core.errors import LabError
-from .options import Json, LabFile, ModelFile, Out, Rehearse, Seed, Zones
+from .options import Detectors, Json, LabFile, ModelFile, Out, Plugins, Rehearse, Seed, Zones
 from .plc_cli import plc
 
 DEMO_DRILL = "overflow"
@@ -46,6 +46,8 @@ def drill(
     out: Out = Path("runs"),
     as_json: Json = False,
     model: ModelFile = None,
+    detector: Detectors = None,
+    plugin: Plugins = None,
     lab: LabFile = None,
 ) -> None:
     """Run a drill, or list them. Ctrl-C aborts it."""
@@ -60,7 +62,7 @@ def drill(
         raise LabError("water runs at its own pace; leave out --live and --speed, or --rig")
     if pcap and not (live or speed or (rig and not mock)):
         raise LabError("only real sockets carry packets; add --live or --speed N")
-    plan = plan_for(workspace_at(lab), name, seed, out, pcap)
+    plan = plan_for(workspace_at(lab, detector), name, seed, out, pcap)
     if rig:
         from . import rig_commands
 
@@ -72,7 +74,9 @@ def drill(
 
 
 @app.command()
-def report(run: Annotated[Path, Argument(help="A run's folder.")], as_json: Json = False) -> None:
+def report(
+    run: Annotated[Path, Argument(help="A run's folder.")], as_json: Json = False, plugin: Plugins = None
+) -> None:
     """Score a run again and rewrite its report."""
     from ..core.runs import Run
     from .commands import conclude
@@ -171,6 +175,7 @@ def node(
     port: Annotated[int | None, Option(min=1, max=65519, metavar="P", help="Put zone n on port P+n-1.")] = None,
     off: Annotated[bool, Option("--off", help="Only drive the zones' outputs low, and exit.")] = False,
     seed: Seed = 1,
+    plugin: Plugins = None,
     lab: LabFile = None,
 ) -> None:
     """Serve a zone's sensors and actuators over Modbus."""
@@ -192,6 +197,7 @@ def node(
 def attacker(
     name: Annotated[str | None, Argument(metavar="[NAME|FILE]", help="A drill; with none, it only relays.")] = None,
     seed: Seed = 1,
+    plugin: Plugins = None,
     lab: LabFile = None,
 ) -> None:
     """Relay between the PLC and the nodes, and play a drill."""
@@ -206,6 +212,8 @@ def attacker(
 def monitor(
     model: ModelFile = None,
     out: Annotated[Path, Option(metavar="DIR", help="Where to keep alerts that wait for the broker.")] = Path("runs"),
+    detector: Detectors = None,
+    plugin: Plugins = None,
     lab: LabFile = None,
 ) -> None:
     """Watch the PLC and publish alerts."""
@@ -213,7 +221,7 @@ def monitor(
     from .drills import MODEL_FILE
     from .services import serve_monitor
 
-    workspace = workspace_at(lab)
+    workspace = workspace_at(lab, detector)
     if model is None and (recorded := workspace.kept(MODEL_FILE, rehearsal=False)).exists():
         model = recorded
     serve_monitor(workspace, model_for(workspace, model), out)

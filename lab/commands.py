@@ -12,6 +12,7 @@ from ..core.errors import LabError
 from ..core.interrupts import until_interrupted
 from ..core.runs import Run
 from ..core.schema import spoken_duration
+from ..monitor.catalogue import chosen
 from ..monitor.model import Model
 from ..monitor.monitor import load_model
 from . import terminal
@@ -25,8 +26,10 @@ from .workspace import Workspace
 _LISTING_WIDTH = 79
 
 
-def workspace_at(lab_file: Path | None) -> Workspace:
-    workspace = Workspace(*find_lab(lab_file))
+def workspace_at(lab_file: Path | None, detectors: list[str] | None = None) -> Workspace:
+    lab, found = find_lab(lab_file)
+    workspace = Workspace(lab.with_detectors(detectors or ()), found)
+    chosen(workspace.lab.monitor.detectors)
     if lab_file is None and workspace.lab_file:
         terminal.notice(f"Using {workspace.lab_file} from this folder.")
     return workspace

@@ -1,10 +1,13 @@
 """Gives the monitor its model, from a stored run or from normal running on the virtual bench."""
 
 import hashlib
+import inspect
 import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -18,11 +21,13 @@ from ..core.files import replace_text
 from ..core.registers import RegisterMap
 from ..core.runs import Run
 from ..core.view import Rows
+from ..monitor.catalogue import DATA_DETECTORS, STANDARD_NAME
 from ..monitor.model import Model
-from ..monitor.monitor import fit_monitor, load_model
+from ..monitor.monitor import fit_monitor, load_model, unlearned, with_chosen
 from .bench import Bench
 from .director import Label
 from .media import Calls
+from .rig import MockRig
 from .site import MockSite
 from .verdict import settings_of
 from .workspace import Workspace
@@ -65,13 +70,17 @@ def commissioning_drill(workspace: Workspace) -> Drill:
     return drill
 
 
-def commission(workspace: Workspace, rounds: int = ROUNDS) -> Model:
+def normal_running(workspace: Workspace, rounds: int = ROUNDS) -> Rows:
     once = commissioning_drill(workspace)
     changes = [
         each.model_copy(update={"at": each.at + n * once.duration}) for n in range(rounds) for each in once.operator
     ]
     drill = once.model_copy(update={"duration": rounds * once.duration, "operator": tuple(changes)})
-    return fit_monitor(workspace.lab, record_seen(workspace, drill, RECORDING_SEED))
+    return record_seen(workspace, drill, RECORDING_SEED)
+
+
+def commission(workspace: Workspace, rounds: int = ROUNDS) -> Model:
+    return fit_monitor(workspace.lab, normal_running(workspace, rounds))
 
 
 def fit_to_run(lab: Lab, run: Run) -> Model:
@@ -88,17 +97,34 @@ def fit_to_run(lab: Lab, run: Run) -> Model:
 
 
 def commissioned_model(workspace: Workspace, on_fit: Callable[[], None] = lambda: None) -> Model:
-    """The model for this lab, fitted once and then kept in the user's cache."""
-    path = Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("tanklab")) / f"model-{_fingerprint(workspace)}.json"
-    with suppress(LabError):
-        return load_model(path, workspace.lab)
-    on_fit()
-    model = commission(workspace)
-    # A cache that cannot be written costs only time.
-    with suppress(OSError, LabError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        replace_text(path, model.model_dump_json())
-    return model
+    """The model for this lab and its chosen detectors, fitted once and then kept in the user's cache."""
+    lab = workspace.lab
+    normal = cache(lambda: normal_running(workspace))
+    announce = cache(on_fit)
+    standard = lab.with_detectors([STANDARD_NAME])
+    fingerprint = _fingerprint(replace(workspace, lab=standard))
+
+    def kept(name: str, which: Lab, fit: Callable[[], Model]) -> Model:
+        path = Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("tanklab")) / f"model-{name}.json"
+        with suppress(LabError):
+            return load_model(path, which)
+        announce()
+        fitted = fit()
+        # A cache that cannot be written costs only time.
+        with suppress(OSError, LabError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            replace_text(path, fitted.model_dump_json())
+        return fitted
+
+    physics = kept(fingerprint, standard, lambda: fit_monitor(standard, normal()))
+    learned = dict(physics.detectors)
+    for kind in unlearned(lab, physics):
+        alone = lab.with_detectors([kind.name])
+        fit = partial(lambda alone: with_chosen(alone, physics, normal()), alone)
+        # A user's own detector changes from one try to the next, and is fitted anew each time.
+        ours = isinstance(DATA_DETECTORS[kind.name], str)
+        learned |= (kept(f"{fingerprint}-{kind.name}", alone, fit) if ours else fit()).detectors
+    return physics.model_copy(update={"detectors": learned})
 
 
 def _fingerprint(workspace: Workspace) -> str:
@@ -107,7 +133,8 @@ def _fingerprint(workspace: Workspace) -> str:
     workspace.program  # noqa: B018 - a faulty program is reported as such, not as an unreadable file
     digest = hashlib.sha256(lab.model_dump_json(exclude={"program", "plc", "attacker", "zones", "mqtt"}).encode())
     folders = [Path(str(package.__file__)).parent for package in (core, monitor, node, plant, plc)]
-    sources = [source for folder in (*folders, Path(__file__).parent) for source in sorted(folder.rglob("*.py"))]
+    sources = [source for folder in folders for source in sorted(folder.rglob("*.py"))]
+    sources += [Path(inspect.getfile(each)) for each in (workspace.plant, Bench, MockSite, MockRig, Calls, _SeenOnly)]
     for path in (workspace.program_file, workspace.drill_file(COMMISSIONING_DRILL), *sources):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:20]

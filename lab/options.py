@@ -18,3 +18,26 @@ ModelFile = Annotated[
 ]
 Zones = Annotated[list[int] | None, Option("--zone", metavar="N", help="A zone that this Pi serves; may be repeated.")]
 Rehearse = Annotated[bool, Option("--mock", help="Rehearse on the emulated rig.")]
+Detectors = Annotated[
+    list[str] | None,
+    Option("--detector", metavar="NAME", help="Watch with this one; may be repeated. `standard` is the usual set."),
+]
+
+
+def _load_plugins(paths: list[Path] | None) -> list[Path] | None:
+    if paths:
+        from .plugins import load_plugins
+
+        load_plugins(paths)
+    return paths
+
+
+Plugins = Annotated[
+    list[Path] | None,
+    Option(
+        "--plugin",
+        metavar="FILE",
+        callback=_load_plugins,
+        help="Run this Python file first, for its detectors, attacks and plants; may be repeated.",
+    ),
+]

@@ -53,7 +53,11 @@ class Workspace:
         return by_folded[name_or_path.casefold()]
 
     def drill(self, path: Path) -> Drill:
-        drill = load_drill(path).aimed(self.lab, path)
+        return self.checked(load_drill(path), path)
+
+    def checked(self, drill: Drill, path: object) -> Drill:
+        """`drill` aimed at this lab. `path` names it in errors."""
+        drill = drill.aimed(self.lab, path)
         with errors_of(f"{path}: conditions"):
             conditions = self.plant.Conditions.model_validate(drill.conditions)
         for number, fault in enumerate(drill.fault, 1):

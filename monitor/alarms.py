@@ -12,7 +12,7 @@ from ..core.description import Lab
 from ..core.schema import spoken_duration
 from .alerts import Alert
 from .blame import Blame, Finding, blame, blame_actuator, driven_by
-from .detector import Channel, Detector, Group
+from .detector import Channel, Group, LabDetector
 from .evidence import Evidence, Floats
 from .gaps import Gap, Offsets
 from .model import Model
@@ -50,7 +50,7 @@ class AlarmDesk:
     """Keeps the alarm of one group. `columns` are the detectors' channels, in the order of their scores."""
 
     def __init__(
-        self, lab: Lab, model: Model, group: Group, columns: Sequence[tuple[Detector, Channel]], prefix: str
+        self, lab: Lab, model: Model, group: Group, columns: Sequence[tuple[LabDetector, Channel]], prefix: str
     ) -> None:
         self._lab, self._model, self._group, self._columns = lab, model, group, columns
         self._names = (f"{prefix}{group}-{number}" for number in itertools.count(1))

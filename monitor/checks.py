@@ -4,14 +4,14 @@ import numpy as np
 
 from ..core.description import Lab
 from ..core.schema import spoken_duration
-from .detector import Channel, Detector
+from .detector import Channel, LabDetector
 from .evidence import Evidence, Floats, Stopwatch
 from .model import Parameters
 from .sequential import CEILING, RunningSum
 from .wording import amount, titled
 
 
-class _SensorCheck(Detector):
+class _SensorCheck(LabDetector):
     basis = "direct"
 
     def __init__(self, lab: Lab, parameters: Parameters) -> None:
@@ -70,7 +70,7 @@ class Stuck(_SensorCheck):
     _MARGIN = 4
 
     @classmethod
-    def learn(cls, lab: Lab, normal: Evidence, samples_per_false_alarm: float) -> Parameters:
+    def learn(cls, lab: Lab, normal: Evidence) -> Parameters:
         counts = cls(lab, {name: {"repeats": 1.0} for name in lab.sensors}).score(normal)
         longest = {name: float(repeats.max()) for name, repeats in zip(lab.sensors, counts, strict=True)}
         return {name: {"repeats": cls._MARGIN * (n + 1)} for name, n in longest.items() if n <= cls._RESTS_ANYWAY}
@@ -98,7 +98,7 @@ class Stuck(_SensorCheck):
         return f"{self._reads(channel, evidence, row)} exactly, {repeats:.0f} times in a row; it has lost its noise"
 
 
-class Stale(Detector):
+class Stale(LabDetector):
     """A node's counter has stopped, by the clock."""
 
     name = "stale"
@@ -118,7 +118,7 @@ class Stale(Detector):
         return f"the PLC has had no new data from zone {channel.zone} for {spoken_duration(self._limit_s)}"
 
 
-class Missing(Detector):
+class Missing(LabDetector):
     """A zone's samples still come, but far more of them go missing on the way than normally do."""
 
     name = "missing"
@@ -127,7 +127,7 @@ class Missing(Detector):
     _THRESHOLD = 30.0  # samples lost beyond the allowance
 
     @classmethod
-    def learn(cls, lab: Lab, normal: Evidence, samples_per_false_alarm: float) -> Parameters:
+    def learn(cls, lab: Lab, normal: Evidence) -> Parameters:
         lost = {zone: cls._lost(lab, normal, zone)[normal.steps[zone] > 0] for zone in lab.zones}
         return {str(zone): {"allowance": 2 * float(each.mean()) + cls._ALLOWANCE} for zone, each in lost.items()}
 
@@ -153,7 +153,7 @@ class Missing(Detector):
         return f"many samples of zone {channel.zone} never reach the PLC, so frames are late or lost"
 
 
-class Setpoint(Detector):
+class Setpoint(LabDetector):
     """A set point differs from what it was at first, or from what the operator last announced."""
 
     name = "setpoint"
@@ -185,7 +185,7 @@ class Setpoint(Detector):
         )
 
 
-class Storage(Detector):
+class Storage(LabDetector):
     """The lab could not write to its disk."""
 
     name = "storage"

@@ -1,7 +1,7 @@
 """What the monitor has learned. It is plain JSON, so loading one runs no code."""
 
 from collections.abc import Mapping
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
@@ -10,8 +10,8 @@ from ..core.terms import Term
 
 HISTORY = 40  # samples for which a change of drive still counts as recent
 
-# A detector's learned numbers, by signal and then by name.
-Parameters = dict[str, dict[str, float]]
+# What a detector has learned, as plain JSON data.
+Parameters = dict[str, Any]
 
 
 class SensorModel(Table):

@@ -1,5 +1,6 @@
 """The monitor: rows of the PLC's view go in, alerts come out."""
 
+import json
 from collections.abc import Collection
 from pathlib import Path
 from typing import get_args
@@ -8,31 +9,23 @@ import numpy as np
 
 from ..core.description import Lab
 from ..core.errors import LabError
-from ..core.files import read_text
+from ..core.files import MEGABYTE, read_text
 from ..core.schema import errors_of
 from ..core.view import Rows
 from .alarms import AlarmDesk
 from .alerts import Alert
-from .checks import Missing, Quality, Range, Setpoint, Stale, Storage, Stuck
-from .detector import Detector, Group
-from .evidence import Evidence, Sifter, Stopwatch
+from .catalogue import LAB_DETECTORS, chosen
+from .checks import Setpoint, Storage
+from .detector import Group, LabDetector, Scores
+from .evidence import Evidence, Floats, Sifter, Stopwatch
 from .model import Model, SensorModel
 from .observer import Observer
-from .sequential import Cusum, NonParametricCusum, Sprt
+from .sampled import Sampled
+from .sequential import ResidualTest
+from .wording import listed
 
-RESIDUAL_TESTS: tuple[type[Detector], ...] = (Cusum, Sprt, NonParametricCusum)
-DETECTORS: tuple[type[Detector], ...] = (
-    *RESIDUAL_TESTS,
-    Range,
-    Quality,
-    Stuck,
-    Stale,
-    Missing,
-    Setpoint,
-    Storage,
-)
-# Thresholds aim this much above the stated time between false alarms, as a recording shows only so much.
-ROOM_TO_SPARE = 10.0
+LARGEST_MODEL = 200 * MEGABYTE
+_MOST_TRACED = 60000.0  # in half precision
 _TROUBLE_MARGIN_ROWS = 100
 _MOST_TROUBLE = 0.2
 
@@ -73,15 +66,33 @@ def fit_monitor(lab: Lab, normal: Rows) -> Model:
     sifted = Sifter(lab).sift(normal)
     sensors = {name: identify(lab, name, sifted) for name in lab.sensors}
     evidence = Examiner(lab, sensors).examine(normal)
-    tests = len(RESIDUAL_TESTS) * len(sensors)
-    samples_per_false_alarm = ROOM_TO_SPARE * tests * lab.monitor.false_alarms_every / lab.timing.scan
-    return Model(
+    model = Model(
         scan_s=lab.timing.scan,
         false_alarms_every_s=lab.monitor.false_alarms_every,
         learned_from_s=float(np.ptp(normal["time_s"])),
         sensors=sensors,
-        detectors={kind.name: kind.learn(lab, evidence, samples_per_false_alarm) for kind in DETECTORS},
+        detectors={name: kind.learn(lab, evidence) for name, kind in LAB_DETECTORS.items()},
     )
+    return with_chosen(lab, model, normal)
+
+
+def unlearned(lab: Lab, model: Model) -> list[type[LabDetector]]:
+    return [kind for kind in chosen(lab.monitor.detectors) if kind.name not in model.detectors]
+
+
+def with_chosen(lab: Lab, model: Model, normal: Rows) -> Model:
+    """`model`, and what the lab's chosen detectors learn from `normal` where it lacks them."""
+    if not (kinds := unlearned(lab, model)):
+        return model
+    evidence = Examiner(lab, model.sensors).examine(_undisturbed(lab, normal))
+    learned = {kind.name: kind.learn(lab, evidence) for kind in kinds}
+    try:
+        # Through JSON now, so that a detector behaves the same on a fresh model as on a stored one.
+        learned = json.loads(json.dumps(learned, allow_nan=False, default=lambda array: array.tolist()))
+    except (AttributeError, TypeError, ValueError) as error:
+        cure = "return only text, finite numbers, arrays, lists and dicts"
+        raise LabError(f"{listed(list(learned))}: what learn() gave cannot be stored; {cure}") from error
+    return model.model_copy(update={"detectors": {**model.detectors, **learned}})
 
 
 class Monitor:
@@ -89,20 +100,25 @@ class Monitor:
 
     def __init__(self, lab: Lab, model: Model, prefix: str = "", without: Collection[str] = ()) -> None:
         self._examiner = Examiner(lab, model.sensors)
-        detectors = {kind: kind(lab, model.detectors[kind.name]) for kind in DETECTORS}
-        self._setpoints = next(each for each in detectors.values() if isinstance(each, Setpoint))
-        self._storage = next(each for each in detectors.values() if isinstance(each, Storage))
+        kinds = [kind for kind in chosen(lab.monitor.detectors) if kind.name not in without]
+        self.detectors = [kind(lab, model.detectors[kind.name]) for kind in kinds]
+        self.scores: dict[str, Scores] = {}  # by detector, for the rows last processed
+        self._storage = next(each for each in self.detectors if isinstance(each, Storage))
         self._groups = []
         for group in get_args(Group):
-            members = [each for each in detectors.values() if each.group == group and each.name not in without]
+            members = [each for each in self.detectors if each.group == group]
             if columns := [(detector, channel) for detector in members for channel in detector.channels]:
                 self._groups.append((members, AlarmDesk(lab, model, group, columns, prefix)))
-        traced = ["residual", *(kind.name for kind in RESIDUAL_TESTS)]
-        self._trace = np.dtype([("time_s", "<f8")] + [(f"{s}.{what}", "<f2") for s in lab.sensors for what in traced])
+        traced = ["residual", *(each.name for each in self.detectors if isinstance(each, ResidualTest))]
+        columns_traced = [f"{sensor}.{what}" for sensor in lab.sensors for what in traced]
+        columns_traced += [each.name for each in self.detectors if isinstance(each, Sampled)]
+        self._trace = np.dtype([("time_s", "<f8")] + [(name, "<f2") for name in columns_traced])
 
     def approve(self, setpoint: str, value: float) -> None:
         """The operator is about to change a set point. Process the rows so far first."""
-        self._setpoints.approved[setpoint] = value
+        for detector in self.detectors:
+            if isinstance(detector, Setpoint):
+                detector.approved[setpoint] = value
 
     def report_storage(self, failure: str | None) -> None:
         self._storage.failure = failure
@@ -116,14 +132,17 @@ class Monitor:
         trace["time_s"] = evidence.time
         for name, estimate in evidence.estimates.items():
             residual = np.full(len(rows), np.nan)
-            residual[estimate.rows] = estimate.residual.clip(-60000, 60000)
+            residual[estimate.rows] = estimate.residual.clip(-_MOST_TRACED, _MOST_TRACED)
             trace[f"{name}.residual"] = residual
         alerts: list[Alert] = []
         for members, desk in self._groups:
-            scores = []
+            scores: list[Floats] = []
             for detector in members:
-                scores += (own := detector.score(evidence))
-                if type(detector) in RESIDUAL_TESTS:
+                own = self.scores[detector.name] = detector.score(evidence)
+                scores.extend(own)
+                if isinstance(detector, Sampled):
+                    trace[detector.name] = np.max(own, axis=0, initial=0.0).clip(max=_MOST_TRACED)
+                elif isinstance(detector, ResidualTest):
                     for channel, score in zip(detector.channels, own, strict=True):
                         trace[f"{channel.signal}.{detector.name}"] = score
             alerts += desk.update(evidence, np.array(scores))
@@ -132,13 +151,15 @@ class Monitor:
 
 def load_model(path: Path, lab: Lab) -> Model:
     with errors_of(path):
-        model = Model.model_validate_json(read_text(path))
+        model = Model.model_validate_json(read_text(path, LARGEST_MODEL))
     learned = {name: (each.terms, each.integrates, len(each.coefficients)) for name, each in model.sensors.items()}
     described = {name: (s.rate or s.follows, bool(s.rate), len(s.terms)) for name, s in lab.sensors.items()}
     if learned != described or model.scan_s != lab.timing.scan:
         raise LabError(f"{path}: this model was fitted for other sensors or another scan period; fit it again")
     if model.false_alarms_every_s != lab.monitor.false_alarms_every:
         raise LabError(f"{path}: this model was calibrated for another monitor.false_alarms_every; fit it again")
+    for kind in unlearned(lab, model):
+        raise LabError(f"{path}: this model was fitted without {kind.name}; fit it again with that detector chosen")
     try:
         Monitor(lab, model)
     except KeyError as missing:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.description import Lab
 from .calibration import cusum_threshold, folded_cusum_threshold, sprt_bounds, tail_threshold
-from .detector import Channel, Detector
+from .detector import Channel, LabDetector
 from .evidence import Evidence, Floats, as_floats
 from .model import Parameters
 from .wording import amount, listed, titled
@@ -16,6 +16,8 @@ from .wording import amount, listed, titled
 CLIP = 6.0
 # A sum stops at this multiple of its threshold, so that it falls back soon after an attack.
 CEILING = 2.0
+# Thresholds aim this much above the stated time between false alarms, as a recording shows only so much.
+ROOM_TO_SPARE = 10.0
 
 
 class RunningSum:
@@ -48,7 +50,7 @@ def shift_evidence(residual: Floats, shift: float) -> Floats:
     return shift * (residual - shift / 2)
 
 
-class ResidualTest(Detector):
+class ResidualTest(LabDetector):
     """One or two running sums per sensor. Subclasses say what is summed."""
 
     basis = "physics"
@@ -65,7 +67,9 @@ class ResidualTest(Detector):
         """The settings, with the `threshold` that white Gaussian residuals would need."""
 
     @classmethod
-    def learn(cls, lab: Lab, normal: Evidence, samples_per_false_alarm: float) -> Parameters:
+    def learn(cls, lab: Lab, normal: Evidence) -> Parameters:
+        tests = len(RESIDUAL_TESTS) * len(lab.sensors)
+        samples_per_false_alarm = ROOM_TO_SPARE * tests * lab.monitor.false_alarms_every / lab.timing.scan
         learned = {}
         for name, estimate in normal.estimates.items():
             residual = estimate.residual.clip(-CLIP, CLIP)
@@ -163,3 +167,6 @@ class NonParametricCusum(ResidualTest):
         # A closed valve's residuals are all but zero, so b never goes below what unit noise needs.
         b = max(float(np.abs(residual).mean()), float(np.sqrt(2 / np.pi))) + cls.ALLOWANCE
         return {"b": b, "threshold": folded_cusum_threshold(b, samples_per_false_alarm)}
+
+
+RESIDUAL_TESTS: tuple[type[ResidualTest], ...] = (Cusum, Sprt, NonParametricCusum)

@@ -1,4 +1,4 @@
-"""What every detector must do. A new one is held to this as soon as it is in DETECTORS."""
+"""What every detector must do. A new one is held to this as soon as it is in LAB_DETECTORS."""
 
 import json
 
@@ -7,9 +7,11 @@ import pytest
 
 from tanklab.attacker.drill import Drill
 from tanklab.lab.commissioning import record_seen
+from tanklab.monitor.catalogue import LAB_DETECTORS
 from tanklab.monitor.checks import Storage
-from tanklab.monitor.monitor import DETECTORS, Examiner, Monitor
+from tanklab.monitor.monitor import Examiner, Monitor
 
+DETECTORS = list(LAB_DETECTORS.values())
 QUIET_S = 30
 TROUBLE = [
     {"kind": "bias", "signal": "L1", "value": 8, "start": 30, "end": 36},
