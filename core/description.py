@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, NonNegativeInt, SecretStr, StrictBoo
 
 from .errors import suggest
 from .schema import Address, Endpoint, Lowered, Period, Table, format_version, load_toml
-from .signals import Actuator, OutputPin, PulseInput, Scaled, Sensor
+from .signals import Actuator, OutputPin, PulseInput, Scaled, Sensor, Setpoint
 
 SHIPPED_LABS = Path(__file__).parent / "labs"
 LAB_FILE = "lab.toml"
@@ -120,7 +120,7 @@ class Lab(Table):
     actuators: Annotated[dict[str, Actuator], Field(max_length=100)]
     permits: dict[str, Permit] = Field(default_factory=dict)
     wiring_test: Annotated[tuple[WiringTest, ...], Field(max_length=100)] = ()
-    setpoints: dict[str, Scaled] = Field(default_factory=dict, max_length=100)
+    setpoints: dict[str, Setpoint] = Field(default_factory=dict, max_length=100)
 
     @cached_property
     def signals(self) -> dict[str, Scaled | Actuator]:
@@ -181,6 +181,8 @@ class Lab(Table):
             _require(f"sensors.{name}", sensor.drivers, process)
             if sensor.follows and name in sensor.drivers:
                 raise ValueError(f"sensors.{name}: a sensor cannot follow itself; use `rate`")
+        for name, setpoint in self.setpoints.items():
+            _require(f"setpoints.{name}", filter(None, [setpoint.overrides]), self.actuators)
         for zone in self.zones:
             if not 0 < len(self.sensors_in(zone)) <= SENSORS_PER_ZONE:
                 raise ValueError(f"zone {zone} needs 1 to {SENSORS_PER_ZONE} sensors; move some")

@@ -10,6 +10,7 @@ from typing import NamedTuple
 # Keeps rounding in a sum of periods from adding a step at the very end.
 _ROUNDING_S = 1e-4
 _SIGNAL_CHECK_S = 0.05
+_MADE_UP_S = 0.5
 
 
 class Task(NamedTuple):
@@ -54,16 +55,19 @@ def together(tasks: Sequence[Task]) -> Task:
     return Task(lambda now: lockstep.run_until(now + 2 * _ROUNDING_S), min(task.period for task in tasks))
 
 
-def run_in_step(tasks: Sequence[Task], end: float, stop: threading.Event, stride: float, speed: float | None) -> None:
-    """Run on plant time, at most `speed` times as fast as the wall clock. Lost time is not made up."""
+def run_in_step(
+    tasks: Sequence[Task], end: float, stop: threading.Event, stride: float, speed: Callable[[], float | None]
+) -> None:
+    """Run on plant time, at most `speed()` times as fast as the wall clock. Only a short lag is made up."""
     lockstep = Lockstep(tasks)
-    strides = 0
+    strides, due = 0, time.monotonic()
     while strides * stride < end and not stop.is_set():
-        began = time.monotonic()
         strides += 1
         lockstep.run_until(min(strides * stride, end))
-        if speed:
-            time.sleep(max(0.0, began + stride / speed - time.monotonic()))
+        if pace := speed():
+            now = time.monotonic()
+            due = max(due + stride / pace, now - _MADE_UP_S)
+            stop.wait(due - now)
 
 
 def run_apart(tasks: Sequence[Task], end: float, stop: threading.Event) -> None:

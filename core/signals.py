@@ -101,6 +101,14 @@ class Scaled(Signal):
             )
 
 
+class Setpoint(Scaled):
+    """With `overrides`, it is that actuator's manual value, and AUTOMATIC hands it back to the program."""
+
+    allowed: tuple[float, float] | None = None  # what the control room lets an operator enter
+    overrides: str | None = None
+    AUTOMATIC: ClassVar[float] = -1.0
+
+
 class Sensor(Scaled):
     valid: tuple[float, float]
     unsafe_low: float | None = None

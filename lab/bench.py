@@ -1,12 +1,13 @@
 """Puts the attacker and the monitor's eyes on a site, and runs one drill. Every kind of run goes through here."""
 
 import threading
+from collections.abc import Callable
 from functools import partial
 from random import Random
 
 from ..attacker.drill import Drill
 from ..core.schedule import Task
-from .director import Director
+from .director import Director, Label
 from .site import Audience, Site
 from .watch import LIVE_POLLS_PER_SCAN, Watch
 
@@ -21,36 +22,41 @@ class Bench:
         self._site, self._end = site, drill.duration
         self._audience: Audience
 
-        period = scan / LIVE_POLLS_PER_SCAN if site.speed == 1 else scan * _MONITOR_CLOCK
-        # Live, rows wait for no more than a quarter of a scan by the wall clock.
-        batch_s = scan * (max(site.speed - 1, 0.0) / LIVE_POLLS_PER_SCAN if site.speed else site.block_scans)
+        def batch_s() -> float:
+            # Live, rows wait for no more than a quarter of a scan by the wall clock.
+            return scan * (max(site.speed - 1, 0.0) / LIVE_POLLS_PER_SCAN if site.speed else site.block_scans)
+
+        period = scan / LIVE_POLLS_PER_SCAN if site.apart else scan * _MONITOR_CLOCK
         self._watch = Watch(lab, site.plc_client("monitor"), lambda rows: self._audience.seen(rows), period, batch_s)
-        recruit = partial(site.recruit, drill, seed)
-        self._director = Director(
-            lab,
-            drill,
-            site.plc_client(),
-            recruit,
-            lambda label: self._audience.label(label),
-            self._approve,
-            site.danger,
-        )
+        self._plc = site.plc_client()
+        self._director = self.direct(drill, seed, lambda label: self._audience.label(label))
         self._tasks = [self._director.task, Task(self._watch.step, period, scan * Random(seed).uniform(0.01, 1.0))]
 
-    def run(self, audience: Audience, stop: threading.Event) -> None:
+    def direct(self, drill: Drill, seed: int, label: Callable[[Label], None]) -> Director:
+        """A director for a drill on this bench. Any earlier drill must be over."""
+        site = self._site
+        return Director(
+            site.lab, drill, self._plc, partial(site.recruit, drill, seed), label, self._approve, site.danger
+        )
+
+    def run(self, audience: Audience, stop: threading.Event, *also: Task) -> None:
         """However this ends, attacks end and set points are restored."""
         self._audience = audience
         reached = 0.0
         try:
             # The monitor takes the set points that it first sees as rightful, so it looks before any attack.
             self._watch.step(0.0)
-            reached = self._site.play(self._tasks, self._end, stop, audience)
+            reached = self._site.play([*self._tasks, *also], self._end, stop, audience)
         finally:
             try:
                 self._director.abort(reached)
             finally:
-                self._watch.flush()
+                self.flush()
+
+    def flush(self) -> None:
+        """Hand on the rows that wait for the monitor."""
+        self._watch.flush()
 
     def _approve(self, setpoint: str, value: float) -> None:
-        self._watch.flush()
+        self.flush()
         self._audience.approve(setpoint, value)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from math import inf
 from typing import Any, Protocol
 
-from ..attacker.drill import Drill
+from ..attacker.drill import Drill, OperatorChange
 from ..attacker.engine import OnChange
 from ..core.description import Lab
 from ..core.errors import LabError
@@ -72,6 +72,15 @@ class Director:
             values = {name: from_word(self._rightful[name], self._lab.setpoints[name].scale) for name in self._owed}
             wanted = ", ".join(f"{name} to {value:g}" for name, value in sorted(values.items()))
             raise LabError(f"the PLC does not answer, so its set points may still be changed; set {wanted}")
+
+    def change(self, change: OperatorChange) -> None:
+        """Have the next step make an operator's change that the drill did not foresee."""
+        self._changes = deque(sorted((*self._changes, change), key=lambda each: each.at))
+
+    @property
+    def settled(self) -> bool:
+        """Every set point that the lab has to write is written."""
+        return not self._owed
 
     def _step(self, now: float) -> float:
         while self._changes and self._changes[0].at <= now:

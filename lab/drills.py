@@ -1,10 +1,11 @@
 """Runs a drill with the monitor on, into a run folder."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
+from typing import Protocol
 
 from ..attacker.drill import Drill
 from ..core.files import read_text
@@ -59,6 +60,17 @@ class Plan:
         return RunWriter(self.out, self.name, files, {**settings, "drill": drill, "lab": lab})
 
 
+class Store(Protocol):
+    """Takes a run's tables and journals, as a `RunWriter` does."""
+
+    @property
+    def failure(self) -> str | None: ...
+
+    def append(self, table: str, rows: Rows) -> None: ...
+
+    def log(self, journal: str, entry: Mapping[str, object]) -> None: ...
+
+
 class Recorder:
     """The audience that stores everything, and runs the monitor if there is a model.
 
@@ -68,23 +80,23 @@ class Recorder:
     def __init__(
         self,
         plan: Plan,
-        writer: RunWriter,
+        writer: Store,
         listeners: Listeners,
         alarm_prefix: str = "",
         other_failure: Callable[[], str | None] = lambda: None,
     ) -> None:
         # A sensor without noise does repeat itself.
         without = () if plan.drill.noise else (Stuck.name,)
-        self._monitor = plan.model and Monitor(plan.workspace.lab, plan.model, alarm_prefix, without)
+        self.monitor = plan.model and Monitor(plan.workspace.lab, plan.model, alarm_prefix, without)
         self._writer = writer
         self._listeners = listeners
         self._other_failure = other_failure
         self.now = 0.0
 
     def seen(self, rows: Rows) -> None:
-        if self._monitor:
-            self._monitor.report_storage(self._writer.failure or self._other_failure())
-            alerts, trace = self._monitor.process(rows)
+        if self.monitor:
+            self.monitor.report_storage(self._writer.failure or self._other_failure())
+            alerts, trace = self.monitor.process(rows)
             for alert in alerts:
                 self._listeners.alert(alert)
                 self._writer.log("alerts", alert.as_json())
@@ -94,8 +106,8 @@ class Recorder:
         self._listeners.progress(self.now)
 
     def approve(self, setpoint: str, value: float) -> None:
-        if self._monitor:
-            self._monitor.approve(setpoint, value)
+        if self.monitor:
+            self.monitor.approve(setpoint, value)
 
     def truth(self, rows: Rows) -> None:
         self._writer.append("truth", rows)

@@ -17,6 +17,11 @@ class Mishaps:
         self._events = deque(sorted(events + [(moment, "rearm", 0) for moment in drill.rearm]))
         self._in_force: set[int] = set()
 
+    def abort(self, now: float) -> None:
+        """End the faults that are in force, and cancel the rest."""
+        self._events = deque((now, "end", number) for number in sorted(self._in_force))
+        self.step(now)
+
     def step(self, now: float) -> float:
         while self._events and self._events[0][0] <= now:
             moment, event, number = self._events.popleft()

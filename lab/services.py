@@ -99,6 +99,6 @@ def serve_monitor(workspace: Workspace, model: Model, out: Path) -> None:
                 terminal.show_alert(alert)
 
         period = lab.timing.scan / LIVE_POLLS_PER_SCAN
-        watch = Watch(lab, sockets.plc_client("monitor"), examine, period, batch_s=0.0)
+        watch = Watch(lab, sockets.plc_client("monitor"), examine, period)
         terminal.notice(f"Watching the PLC at {lab.plc.address}. Alerts go to {lab.mqtt.topic}/alerts at {broker}.")
         run_apart([Task(watch.step, period)], inf, stop)

@@ -43,11 +43,16 @@ class Audience(Protocol):
 
 
 class Site(ABC):
-    """No speed is flat out. At speed 1 each part keeps its own time; at any other they step together."""
+    """No speed is flat out. At speed 1 each part keeps its own time; at any other they step together.
 
-    def __init__(self, lab: Lab, speed: float | None) -> None:
+    A `steerable` site always steps, so that its speed can be changed as it runs.
+    """
+
+    def __init__(self, lab: Lab, speed: float | None, steerable: bool = False) -> None:
         self.lab = lab
         self.speed = speed
+        self.apart = speed == 1 and not steerable
+        self._attacker: Attacker | None = None
         self.block_scans = _LIVE_BLOCK_SCANS if speed else _VIRTUAL_BLOCK_SCANS
 
     @abstractmethod
@@ -63,9 +68,11 @@ class Site(ABC):
         """Run `tasks` from time zero, and give `audience` the truth. Returns the time reached."""
 
     def recruit(self, drill: Drill, seed: int, on_change: OnChange) -> Adversary:
-        attacker = Attacker(self.lab, self.plc_client("attacker")).assign(drill, seed, on_change)
-        self.connect(attacker)
-        return attacker
+        """Any earlier drill must be over."""
+        if self._attacker is None:
+            self._attacker = Attacker(self.lab, self.plc_client("attacker"))
+            self.connect(self._attacker)
+        return self._attacker.assign(drill, seed, on_change)
 
     def reset_setpoints(self, program: Program) -> None:
         """Write the values that the program starts with, to a PLC that may have been running for a while."""
@@ -83,10 +90,12 @@ class Site(ABC):
         return None
 
     def _run(self, tasks: Sequence[Task], end: float, stop: threading.Event) -> None:
-        if self.speed == 1:
+        if self.apart:
             run_apart(tasks, end, stop)
         else:
-            run_in_step(tasks, end, stop, self.lab.timing.scan * (1 if self.speed else self.block_scans), self.speed)
+            run_in_step(
+                tasks, end, stop, self.lab.timing.scan * (1 if self.speed else self.block_scans), lambda: self.speed
+            )
 
 
 class MockParts:
@@ -127,14 +136,21 @@ class MockSite(Site):
     """Mock mode: virtual without a speed, live with one."""
 
     def __init__(
-        self, workspace: Workspace, drill: Drill, seed: int, medium: Medium, speed: float | None = None
+        self,
+        workspace: Workspace,
+        drill: Drill,
+        seed: int,
+        medium: Medium,
+        speed: float | None = None,
+        steerable: bool = False,
     ) -> None:
-        super().__init__(workspace.lab, speed)
+        super().__init__(workspace.lab, speed, steerable)
         self._drill, self._medium = drill, medium
         live = speed is not None
         self._parts = MockParts(
             workspace, drill, seed, medium, live, Calibration(), not (live and self.lab.plc.external)
         )
+        self.rig = self._parts.rig
 
     def plc_client(self, role: Role = "lab") -> Registers:
         return self._medium.plc_client(role)
@@ -143,12 +159,12 @@ class MockSite(Site):
         self._parts.connect(attacker)
 
     def play(self, tasks: Sequence[Task], end: float, stop: threading.Event, audience: Audience) -> float:
-        rig, scan = self._parts.rig, self.lab.timing.scan
+        rig, scan = self.rig, self.lab.timing.scan
         rig.record_to(audience.truth, self.block_scans)
         on_rig = [Task(Mishaps(self._drill, rig, audience.label).step, scan), *rig.tasks]
         try:
             # On threads of their own, a busy computer could step the plant past a node, and drop the relay.
-            self._run([*([together(on_rig)] if self.speed == 1 else on_rig), *tasks, *self._parts.plc_tasks], end, stop)
+            self._run([*([together(on_rig)] if self.apart else on_rig), *tasks, *self._parts.plc_tasks], end, stop)
         finally:
             rig.close()
         return min(rig.plant.sample[0] + scan, end)

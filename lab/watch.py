@@ -11,10 +11,15 @@ LIVE_POLLS_PER_SCAN = 4
 
 
 class Watch:
-    """Hands rows to `consume` once `batch_s` of them have gathered: at once when live, in bulk when virtual."""
+    """Hands rows to `consume` once `batch_s()` of them have gathered: at once when live, in bulk when virtual."""
 
     def __init__(
-        self, lab: Lab, plc: Registers, consume: Callable[[Rows], None], period: float, batch_s: float
+        self,
+        lab: Lab,
+        plc: Registers,
+        consume: Callable[[Rows], None],
+        period: float,
+        batch_s: Callable[[], float] = float,
     ) -> None:
         self._view = PlcView(lab, plc)
         self._consume = consume
@@ -27,7 +32,7 @@ class Watch:
         with self._lock:
             self._view.poll(now)
             if now >= self._due:
-                self._due = now + self._batch_s
+                self._due = now + self._batch_s()
                 self.flush()
         # Counted from now, so that polls missed while the PLC hung are not made up in a burst.
         return now + self._period

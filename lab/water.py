@@ -99,6 +99,7 @@ class PhysicalSite(WaterSite):
         return self.sockets.plc_client(role)
 
     def recruit(self, drill: Drill, seed: int, on_change: OnChange) -> Adversary:
+        self._lookout.danger = None
         if control := self.lab.attacker.control:
             return RemoteAttacker(self.lab, control, drill, seed, on_change)
         return super().recruit(drill, seed, on_change)

@@ -137,6 +137,10 @@ class Publisher:
         self._client.will_set(f"{self._topic}/status", self._status("lost"), _AT_LEAST_ONCE, retain=True)
         self._client.on_publish = lambda _client, _data, mid, *_: self._jobs.put(partial(self._acknowledged, mid))
 
+    @property
+    def connected(self) -> bool:
+        return self._client.is_connected()
+
     def publish(self, alert: Alert) -> None:
         message = {**alert.as_json(), "time": datetime.now(UTC).isoformat(timespec="milliseconds")}
         # Encoded here, so that a faulty alert fails its sender and not the worker.

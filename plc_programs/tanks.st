@@ -71,9 +71,17 @@ PROGRAM tanks
     L1_high AT %MW1 : INT := 1700;
     T2_target AT %MW2 : INT := 3500;
     demand AT %MW3 : INT := 400;
+    (* Below zero is automatic. A switch is on at 1, and the heater is in whole percent. *)
+    V1_manual AT %MW4 : INT := -1;
+    V2_manual AT %MW5 : INT := -1;
+    P_manual AT %MW6 : INT := -1;
+    H_manual AT %MW7 : INT := -1;
   END_VAR
   VAR CONSTANT
     DEMAND_CYCLE : INT := 600; (* scans *)
+    L1_FULL : INT := 2200;
+    L1_EMPTY : INT := 400;
+    L1_EASED : INT := 100; (* back from either, before its interlock lets go *)
     L2_STOP : INT := 700;
     L2_RESUME : INT := 800;
     T2_STOP : INT := 4200;
@@ -88,6 +96,8 @@ PROGRAM tanks
     zone1 : Freshness;
     zone2 : Freshness;
     running : BOOL;
+    tank1_full : BOOL;
+    tank1_empty : BOOL;
     low_water : BOOL;
     too_hot : BOOL;
     filling : BOOL;
@@ -111,26 +121,43 @@ PROGRAM tanks
   IF running THEN
     low_water := level2.held <= L2_STOP OR (low_water AND level2.held < L2_RESUME);
     too_hot := temperature2.held >= T2_STOP OR (too_hot AND temperature2.held > T2_RESUME);
+    tank1_full := level1.held >= L1_FULL OR (tank1_full AND level1.held > L1_FULL - L1_EASED);
+    tank1_empty := level1.held <= L1_EMPTY OR (tank1_empty AND level1.held < L1_EMPTY + L1_EASED);
   END_IF;
-  P := running AND NOT low_water;
+  P := running AND NOT low_water AND P_manual <> 0;
 
   (* Level. Anyone who reaches the PLC can write a set point, so each is clamped. *)
-  close_at := LIMIT(600, L1_high, 2200);
+  close_at := LIMIT(600, L1_high, L1_FULL);
   open_at := LIMIT(500, L1_low, close_at - 100);
   IF running THEN
     filling := level1.held <= open_at OR (filling AND level1.held < close_at);
   END_IF;
-  V1 := running AND filling;
+  IF V1_manual < 0 THEN
+    V1 := running AND filling;
+  ELSE
+    V1 := running AND V1_manual > 0 AND NOT tank1_full;
+  END_IF;
 
   (* Demand *)
-  V2 := running AND cycle_scan < LIMIT(0, demand, DEMAND_CYCLE);
+  IF V2_manual < 0 THEN
+    V2 := running AND cycle_scan < LIMIT(0, demand, DEMAND_CYCLE);
+  ELSE
+    V2 := running AND V2_manual > 0;
+  END_IF;
+  IF tank1_empty AND (V1_manual >= 0 OR V2_manual >= 0 OR P_manual = 0) THEN
+    V2 := FALSE; (* In manual, the level control no longer keeps tank 1 from running dry. *)
+  END_IF;
   cycle_scan := cycle_scan + 1;
   IF cycle_scan >= DEMAND_CYCLE THEN
     cycle_scan := 0;
   END_IF;
 
   (* Temperature: PI. The reset share moves only while the heater can follow it. *)
-  IF P AND NOT too_hot THEN
+  IF NOT P OR too_hot THEN
+    H := 0;
+  ELSIF H_manual >= 0 THEN
+    H := 10 * MIN(H_manual, 100);
+  ELSE
     deviation := INT_TO_REAL(LIMIT(2000, T2_target, 4000) - temperature2.held);
     duty := GAIN * deviation + reset_share;
     IF duty >= 1000.0 THEN
@@ -141,8 +168,6 @@ PROGRAM tanks
       H := TRUNC(duty + 0.5);
       reset_share := reset_share + RESET_GAIN * deviation;
     END_IF;
-  ELSE
-    H := 0;
   END_IF;
 
   (* A node drops its outputs when this stops changing. *)

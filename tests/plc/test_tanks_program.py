@@ -88,3 +88,25 @@ def test_a_stopped_counter_leads_to_the_safe_state_and_back(plc, zone):
     assert plc.run() == OFF
     plc.silent = set()
     assert plc.run()["P"] == 1
+
+
+def test_manual_values_override_the_control_until_it_is_automatic_again(plc):
+    assert plc.run(V1_manual=0, V2_manual=0, H_manual=35) == {"V1": 0, "V2": 0, "P": 1, "H": 350}
+    assert plc.run(V1_manual=1, L1=200, H_manual=30000) == {"V1": 1, "V2": 0, "P": 1, "H": 1000}
+    assert plc.run(V1_manual=-1, V2_manual=-1, H_manual=-1, T2=36) == {"V1": 0, "V2": 1, "P": 1, "H": 0}
+
+
+@pytest.mark.parametrize(
+    ("cause", "cut"),
+    [
+        ({"L1": 220}, {"V1"}),
+        ({"L1": 40}, {"V2"}),
+        ({"L2": 70}, {"P", "H"}),
+        ({"T2": 42}, {"H"}),
+        ({"P_manual": 0}, {"P", "H"}),
+        ({"zone1_quality": 0}, set(OFF)),
+    ],
+)
+def test_the_interlocks_hold_in_manual(plc, cause, cut):
+    assert all(plc.run(V1_manual=1, V2_manual=1, P_manual=1, H_manual=100).values())
+    assert {name for name, value in plc.run(25, **cause).items() if not value} == cut
