@@ -41,3 +41,7 @@ Plugins = Annotated[
         help="Run this Python file first, for its detectors, attacks and plants; may be repeated.",
     ),
 ]
+Workers = Annotated[int | None, Option(min=1, max=1024, metavar="N", help="How many cores to use; by default all.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster, such as tcp://127.0.0.1:8786.")
+]
