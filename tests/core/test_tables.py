@@ -50,7 +50,7 @@ def test_an_optional_column_may_be_absent_or_empty(read):
 
 def test_rows_come_before_the_rest_is_read(tmp_path):
     path = tmp_path / "in.csv"
-    path.write_bytes(b"a\n" + b"1\n" * 100_000 + b"\xff")
+    path.write_bytes(b"a\n" + b"1.00000000000000000\n" * 250_000 + b"\xff")
     assert next(read_numbers(path, ["a"])).values == {"a": 1}
 
 
@@ -62,7 +62,7 @@ REFUSED = {
     "short row": ("Level,on\n1\n", ":2: column 'on' is empty"),
     "unquoted decimal comma": ("Level,on\n1,5,1\n", ":2: 3 values under 2 column names"),
     "unit": ("Level,on\n12 mm,1\n", ":2: column 'Level' holds '12 mm', which is no number"),
-    "nan": ("Level,on\nnan,1\n", ":2: column 'Level' holds 'nan', which is no number"),
+    "nan": ("Level,on\nnan,1\n", ":2: column 'Level' is empty"),
     "thousands comma": ('Level,on\n"1,200",1\n', ":2: .* two ways; write 1200 for thousands or 1,2000 for"),
     "thousands point": ("Level;on\n0,5;1\n1.200;1\n", ":3: .* two ways"),
     "open quote": ('Level,on\n"1,1\n', ":2: .*quotation marks"),
