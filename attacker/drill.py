@@ -129,11 +129,16 @@ class Drill(Table):
     plant: Annotated[str, Lowered] = "tanks"
     duration: Annotated[Period, Field(le=LONGEST_DRILL_S)]
     noise: StrictBool = True
+    floor: StrictBool = False
     conditions: dict[str, float] = Field(default_factory=dict)
     attack: Annotated[tuple[Attack, ...], Field(max_length=1000)] = ()
     fault: Annotated[tuple[Fault, ...], Field(max_length=1000)] = ()
     rearm: Annotated[tuple[Seconds, ...], Field(max_length=1000)] = ()
     operator: Annotated[tuple[OperatorChange, ...], Field(max_length=10000)] = ()
+
+    @property
+    def needs_floor(self) -> bool:
+        return self.floor or any(fault.path for fault in self.fault)
 
     @property
     def techniques(self) -> list[str]:

@@ -2,14 +2,15 @@
 
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from ..core.description import Lab
+from ..core.floor import Point
 from ..core.schema import Period, Seconds, Table, known_name
 
 
 class FaultKind(NamedTuple):
-    place: Literal["sensor", "zone", "plant"]  # the first two act on the emulated chips
+    place: Literal["sensor", "zone", "plant", "floor"]  # the first two act on the emulated chips
     value: tuple[str, float] | None = None  # what `value` means, and the most that it may be
 
 
@@ -24,6 +25,8 @@ FAULT_KINDS = {
     "leak": FaultKind("plant", ("the flow lost, in L/min", 10.0)),
     "stuck-valve": FaultKind("plant"),
     "weak-pump": FaultKind("plant", ("the share of its flow that is left", 1.0)),
+    "hand-valve": FaultKind("plant"),
+    "intruder": FaultKind("floor"),
 }
 
 
@@ -32,6 +35,7 @@ class Fault(Table):
     signal: str | None = None
     zone: int | None = None
     value: float | None = None
+    path: Annotated[tuple[Point, ...], Field(min_length=1, max_length=100)] | None = None
     start: Seconds = 0.0
     end: Period | None = None
 
@@ -42,12 +46,18 @@ class Fault(Table):
             raise ValueError(f"{self.kind} takes no value; remove it")
         if kind.value and not (self.value is not None and 0 <= self.value <= kind.value[1]):
             raise ValueError(f"{self.kind} needs a `value` from 0 to {kind.value[1]:g}: {kind.value[0]}")
+        if kind.place == "floor" and (self.path is None or self.signal or self.zone):
+            raise ValueError(f"{self.kind} takes a `path` and no other target; write it like [[0, 0], [0.8, 1.5]]")
+        if kind.place != "floor" and self.path:
+            raise ValueError(f"{self.kind} takes no path; remove it")
         if self.end is not None and self.end <= self.start:
             raise ValueError("it ends before it starts; put `end` after `start`")
         return self
 
     def aimed(self, lab: Lab) -> Self:
         place = FAULT_KINDS[self.kind].place
+        if place == "floor":
+            return self
         if place == "zone":
             if self.zone not in lab.zones or self.signal:
                 raise ValueError(

@@ -9,14 +9,15 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, NonNegativeInt, SecretStr, StrictBool, ValidationInfo, model_validator
 
-from .errors import suggest
-from .schema import Address, Endpoint, Lowered, Period, Table, format_version, load_toml
+from .errors import LabError, suggest
+from .floor import FLOOR, Floor, FloorFile
+from .schema import Address, Endpoint, Lowered, Period, Table, errors_of, format_version, load_toml
 from .signals import Actuator, OutputPin, PulseInput, Scaled, Sensor, Setpoint
 
 SHIPPED_LABS = Path(__file__).parent / "labs"
 LAB_FILE = "lab.toml"
 SENSORS_PER_ZONE = 16  # one quality bit each, in one register
-RESERVED_NAMES = re.compile(r"time_s|plc_up|zone\d+_.*|.*_permit", re.IGNORECASE)
+RESERVED_NAMES = re.compile(r"time_s|plc_up|zone\d+_.*|floor(\d+|_quality|_sequence)|.*_permit", re.IGNORECASE)
 
 
 def _beside_lab_file(path: Path, info: ValidationInfo) -> Path:
@@ -121,6 +122,7 @@ class Lab(Table):
     permits: dict[str, Permit] = Field(default_factory=dict)
     wiring_test: Annotated[tuple[WiringTest, ...], Field(max_length=100)] = ()
     setpoints: dict[str, Setpoint] = Field(default_factory=dict, max_length=100)
+    floor: Floor | None = None
 
     @cached_property
     def signals(self) -> dict[str, Scaled | Actuator]:
@@ -155,6 +157,28 @@ class Lab(Table):
         monitor = self.monitor.model_copy(update={"detectors": named or self.monitor.detectors})
         return self.model_copy(update={"monitor": monitor})
 
+    def with_floor(self) -> Self:
+        """The same lab with floor sensors: its own, or else the shipped add-on."""
+        if self.floor:
+            return self
+        if not (path := floor_add_on(self.plant)).is_file():
+            raise LabError(f"no floor sensors are shipped for the plant {self.plant!r}; add [floor] to the lab file")
+        added = self.model_copy(update={"floor": load_toml(path, FloorFile).floor})
+        with errors_of("the shipped floor sensors do not fit this lab"):
+            added._require_machines()
+        return added
+
+    def device(self, number: int) -> Zone | Floor:
+        return self.floor if self.floor and number == FLOOR else self.zones[number]
+
+    def polled(self, direct: bool) -> dict[int, Endpoint]:
+        """Where the PLC polls each device, in order. The attacker does not stand before the floor's node."""
+        zones = {number: zone.node if direct else zone.proxy for number, zone in sorted(self.zones.items())}
+        return zones | ({FLOOR: self.floor.node} if self.floor else {})
+
+    def _require_machines(self) -> None:
+        _require("floor.machines", self.floor.machines if self.floor else (), self.actuators)
+
     def on_free_ports(self) -> Self:
         """The same lab with port 0 everywhere, so that each server takes whichever port is free."""
         free = Endpoint("127.0.0.1", 0)
@@ -163,6 +187,7 @@ class Lab(Table):
                 "plc": Plc(address=free),
                 "zones": {n: zone.model_copy(update={"node": free, "proxy": free}) for n, zone in self.zones.items()},
                 "mqtt": self.mqtt.model_copy(update={"embedded": free}),
+                "floor": self.floor and self.floor.model_copy(update={"node": free}),
             }
         )
 
@@ -190,6 +215,7 @@ class Lab(Table):
 
     @model_validator(mode="after")
     def _check_hardware(self) -> Self:
+        self._require_machines()
         for zone in self.zones:
             self.check_wiring([zone])
         for name, permit in self.permits.items():
@@ -215,7 +241,8 @@ class Lab(Table):
     def _check_timing(self) -> Self:
         timing = self.timing
         # The PLC polls zones in turn, so each silent zone holds up the others by one time-out.
-        longest_gap = timing.poll + (len(self.zones) - 1) * timing.modbus_timeout + 2 * timing.scan
+        silent = max(len(self.zones) - 1, bool(self.floor))
+        longest_gap = timing.poll + silent * timing.modbus_timeout + 2 * timing.scan
         for key, limit in (
             ("timing.watchdog", timing.watchdog),
             ("monitor.stale_after", self.monitor.stale_after),
@@ -231,6 +258,7 @@ class Lab(Table):
     def _check_addresses(self) -> Self:
         servers = [self.plc.address, self.mqtt.broker or self.mqtt.embedded]
         servers += [address for zone in self.zones.values() for address in (zone.node, zone.proxy)]
+        servers += [self.floor.node] if self.floor else []
         for address in servers:
             if address.port and servers.count(address) > 1:
                 raise ValueError(f"two services share {address}; give each its own port")
@@ -243,6 +271,10 @@ def load_lab(path: Path) -> Lab:
 
 def shipped_lab(plant: str = "tanks") -> Lab:
     return load_lab(SHIPPED_LABS / f"{plant}.toml")
+
+
+def floor_add_on(plant: str) -> Path:
+    return SHIPPED_LABS / "addons" / f"{plant}-floor.toml"
 
 
 def find_lab(named: Path | None) -> tuple[Lab, Path | None]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from .description import Lab
+from .floor import FLOOR, FLOOR_QUALITY, FLOOR_SEQUENCE
 
 READ_COILS, READ_DISCRETES, READ_HOLDING, READ_INPUTS = 1, 2, 3, 4
 WRITE_COIL, WRITE_REGISTER, WRITE_COILS, WRITE_REGISTERS = 5, 6, 15, 16
@@ -37,6 +38,10 @@ def sequence_of(zone: int) -> str:
 
 def heartbeat_of(zone: int) -> str:
     return f"zone{zone}_heartbeat"
+
+
+def device_name(number: int) -> str:
+    return "floor" if number == FLOOR else f"zone {number}"
 
 
 def permit_of(actuator: str) -> str:
@@ -100,7 +105,11 @@ class RegisterMap:
             )
             for zone in sorted(lab.zones)
         }
-        inputs = tuple(name for zone in self.zones.values() for name in zone.inputs)
+        # All that the PLC polls. The floor comes last, so that it moves no other address.
+        self.devices = dict(self.zones)
+        if lab.floor:
+            self.devices[FLOOR] = ZoneMap((*lab.floor.names, FLOOR_QUALITY, FLOOR_SEQUENCE), (), (), ())
+        inputs = tuple(name for device in self.devices.values() for name in device.inputs)
         coils = tuple(name for zone in self.zones.values() for name in zone.coils)
         holding = tuple(name for zone in self.zones.values() for name in zone.holding)
         self.setpoints = PlcBlock("mw", 0, tuple(lab.setpoints), READ_HOLDING, MEMORY_WORDS_AT)

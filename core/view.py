@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .description import Lab
+from .floor import FLOOR_SCALE
 from .registers import RegisterMap, Registers, RequestFailed
 
 # A structured array: `time_s`, then one named column a signal.
@@ -20,6 +21,7 @@ class PlcView:
         blocks = RegisterMap(lab).plc
         names = [name for block in blocks for name in block.names]
         self._scales = {name: signal.scale for name, signal in lab.signals.items()}
+        self._scales |= dict.fromkeys(lab.floor.names if lab.floor else (), FLOOR_SCALE)
         head = [("time_s", "<f8"), ("plc_up", "?")]
         self.dtype = np.dtype(head + [(name, "<f4" if name in self._scales else "<u2") for name in names])
         self._wire = np.dtype(head + [(name, "<i2" if name in self._scales else "<u2") for name in names])

@@ -98,7 +98,9 @@ def fit_to_run(lab: Lab, run: Run) -> Model:
 
 def commissioned_model(workspace: Workspace, on_fit: Callable[[], None] = lambda: None) -> Model:
     """The model for this lab and its chosen detectors, fitted once and then kept in the user's cache."""
-    lab = workspace.lab
+    # The floor needs no model, and has no bearing on this one.
+    lab = workspace.lab.model_copy(update={"floor": None})
+    workspace = replace(workspace, lab=lab)
     normal = cache(lambda: normal_running(workspace))
     announce = cache(on_fit)
     standard = lab.with_detectors([STANDARD_NAME])

@@ -49,6 +49,10 @@ class Plan:
     out: Path
     pcap: bool = False
 
+    def __post_init__(self) -> None:
+        if self.drill.needs_floor:
+            object.__setattr__(self, "workspace", self.workspace.with_floor())
+
     def writer(self, **mode: object) -> RunWriter:
         workspace = self.workspace
         lab = workspace.lab.model_dump(mode="json", exclude={"program": True, "mqtt": True}, exclude_none=True)

@@ -22,6 +22,9 @@ class Medium(Protocol):
     def link(self, zone: int, node: Registers, attacker: Attacker) -> Link:
         """Open the way to a node through the attacker, and return our own PLC's end of it."""
 
+    def link_floor(self, node: Registers) -> Link:
+        """The same for the floor's node, which the attacker does not reach."""
+
 
 class Calls:
     def __init__(self, lab: Lab) -> None:
@@ -54,3 +57,6 @@ class Calls:
             return (reply, seconds) if seconds < timeout_s else (None, timeout_s)
 
         return exchange
+
+    def link_floor(self, node: Registers) -> Link:
+        return lambda function, count, _: (node.read(function, 0, count), REQUEST_S)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..core.calibration import CALIBRATION_FILE, Calibration, load_calibration
 from ..core.description import Lab
+from ..core.floor import FLOOR
 from ..core.interrupts import until_interrupted
 from ..core.network import ServerLoop
 from ..core.schedule import run_apart, together
@@ -83,6 +84,8 @@ def serve_mock(lab: Lab, lab_file: Path | None, seed: int) -> None:
     with until_interrupted() as stop, ServerLoop() as loop:
         for zone, node in rig.nodes.items():
             _notice(f"Serving zone {zone} at {serve_node(loop, zone, lab.zones[zone], node)}, on the emulated rig.")
+        if lab.floor and rig.floor_node:
+            _notice(f"Serving the floor at {serve_node(loop, FLOOR, lab.floor, rig.floor_node)}, on the emulated rig.")
         try:
             run_apart([together(rig.tasks)], inf, stop)
         finally:

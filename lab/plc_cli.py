@@ -75,6 +75,7 @@ def deploy(
 
     The login comes from TANKLAB_OPENPLC_USER and TANKLAB_OPENPLC_PASSWORD, or else from a prompt.
     """
+    from ..core.registers import device_name
     from ..plc.deploy import deploy
     from ..plc.web_ui import checked_url, logged_in
     from .commands import workspace_at
@@ -85,7 +86,7 @@ def deploy(
     with logged_in(url, _credential("user"), _credential("password")) as ui:
         print(f"Deploying {workspace.program_file} to {url}; compiling can take minutes on a Pi.", file=sys.stderr)
         polled = deploy(ui, workspace.lab, program, workspace.program_file, direct)
-    zones = ", ".join(f"zone {number} at {where}" for number, where in polled.items())
+    zones = ", ".join(f"{device_name(number)} at {where}" for number, where in polled.items())
     print(f"OpenPLC at {address} runs program {program.name}, and polls {zones}.")
 
 

@@ -1,11 +1,13 @@
 """The register map as a Markdown table."""
 
 from ..core.description import Lab
+from ..core.floor import FLOOR_QUALITY, FLOOR_SCALE, FLOOR_SEQUENCE, FLOOR_UNIT
 from ..core.registers import (
     READ_COILS,
     READ_HOLDING,
     READ_INPUTS,
     RegisterMap,
+    device_name,
     heartbeat_of,
     quality_of,
     sequence_of,
@@ -17,8 +19,8 @@ _TABLES = {READ_INPUTS: "input", READ_COILS: "coil", READ_HOLDING: "holding"}
 def register_table(lab: Lab) -> str:
     layout = RegisterMap(lab)
     on_node = {
-        name: f"zone {zone}, {_TABLES[function]} {address}"
-        for zone, blocks in layout.zones.items()
+        name: f"{device_name(zone)}, {_TABLES[function]} {address}"
+        for zone, blocks in layout.devices.items()
         for function, names in (
             (READ_INPUTS, blocks.inputs),
             (READ_COILS, blocks.coils),
@@ -34,6 +36,11 @@ def register_table(lab: Lab) -> str:
         meanings[quality_of(zone)] = f"1 = good, from bit 0: {', '.join(lab.sensors_in(zone))}"
         meanings[sequence_of(zone)] = "counts the node's scans"
         meanings[heartbeat_of(zone)] = "counts the PLC's scans"
+    if lab.floor:
+        for name, sensor in zip(lab.floor.names, lab.floor.sensors, strict=True):
+            meanings[name] = f"vibration at {sensor.at[0]:g}, {sensor.at[1]:g} m, in {FLOOR_SCALE:g} {FLOOR_UNIT}"
+        meanings[FLOOR_QUALITY] = "1 = good, from bit 0: floor1 and up"
+        meanings[FLOOR_SEQUENCE] = "counts the node's sweeps"
     rows = [("name", "on the node", "in the program", "on the PLC's server", "meaning")]
     rows += [
         (

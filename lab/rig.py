@@ -16,8 +16,10 @@ from ..core.view import Rows
 from ..core.wiring import ZoneIO
 from ..node.adc import AdcBus
 from ..node.chips import ChipIO
+from ..node.floor import FloorNode
 from ..node.node import Node
 from ..plant.base import Plant, SimulatedIO
+from ..plant.floor import SimulatedFloor
 from ..plant.panel import Panel
 
 
@@ -40,7 +42,7 @@ class MockRig:
         scan = lab.timing.scan
         noise = random.spawn(1)[0] if drill.noise else None
         plant = self.plant = plant_type(scan, lab.mock.rig_seed, noise, drill.conditions)
-        chips = chips or any(FAULT_KINDS[fault.kind].place != "plant" for fault in drill.fault)
+        chips = chips or any(FAULT_KINDS[fault.kind].place in ("sensor", "zone") for fault in drill.fault)
         self.panel = Panel(lab, plant, Random(random.spawn(1)[0].random())) if chips else None
         self._step_plant = self.panel.step if self.panel else plant.step
         self._hung: set[int] = set()
@@ -50,6 +52,16 @@ class MockRig:
         for node in self.nodes.values():
             step = self._unless_hung(node) if self.panel else node.scan
             self.tasks.append(Task(step, scan, first=scan * random.uniform(0.05, 0.95)))
+
+        self.floor: SimulatedFloor | None = None
+        self.floor_node: FloorNode | None = None
+        if lab.floor:
+            # With a stream of its own, so that the add-on changes none of the plant's noise.
+            own = random.spawn(1)[0]
+            self.floor = SimulatedFloor(lab, lab.floor, plant, own if drill.noise else None)
+            adcs = AdcBus(self.floor.board(Random(0))) if chips else self.floor
+            self.floor_node = FloorNode(lab.floor, adcs.volts)
+            self.tasks += Task(self.floor.step, scan), Task(self.floor_node.scan, scan, first=scan / 2)
 
         self._dtype = truth_type(plant.SENSORS + plant.ACTUATORS)
         self._pack = struct.Struct(f"<d{len(plant.SENSORS + plant.ACTUATORS)}f").pack

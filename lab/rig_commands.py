@@ -145,6 +145,8 @@ def ready(rig: Rig) -> None:
 def _play(rig: Rig, plan: Plan, in_band: bool) -> Run:
     if plan.drill.fault and not rig.rehearsal:
         raise LabError(f"{plan.name}: faults can be injected only into the mock rig; leave out --rig")
+    if plan.workspace.floor_added and not rig.rehearsal:
+        raise LabError(f"{plan.name}: the lab file has no floor sensors; build them, or leave out --rig")
     # Whatever the drill says of the simulation, water has its own conditions and its own noise.
     plan = replace(plan, drill=plan.drill.model_copy(update={"noise": True, "conditions": {}}))
     with until_interrupted() as stop, rig.site(plan.seed, plan.drill, plan.pcap) as site, ExitStack() as shown:

@@ -40,11 +40,11 @@ def _service(workspace: Workspace) -> Iterator[tuple[Sockets, Event]]:
 
 def serve_plc(workspace: Workspace, direct: bool) -> None:
     lab = workspace.lab
-    remote = RemoteIO(RegisterMap(lab).zones)
+    remote = RemoteIO(RegisterMap(lab).devices)
     controller = Controller(workspace.program, remote)
     with _service(workspace) as (sockets, stop):
         sockets.serve_plc(controller)
-        links = {number: sockets.link_to(zone.node if direct else zone.proxy) for number, zone in lab.zones.items()}
+        links = {number: sockets.link_to(address) for number, address in lab.polled(direct).items()}
         poller = Poller(remote, links, lab.timing.poll)
         terminal.notice(sockets.announcement)
         run_apart([Task(poller.step, lab.timing.poll), Task(controller.scan, lab.timing.scan)], inf, stop)

@@ -12,6 +12,7 @@ from ..attacker.engine import Attacker, OnChange
 from ..core.calibration import Calibration
 from ..core.description import Lab
 from ..core.errors import LabError
+from ..core.floor import FLOOR
 from ..core.registers import WRITE_REGISTERS, RegisterMap, Registers, RequestFailed
 from ..core.schedule import Task, run_apart, run_in_step, together
 from ..core.view import Rows
@@ -115,7 +116,7 @@ class MockParts:
         self._medium = medium
         self._random = np.random.default_rng(seed)
         self.rig = MockRig(lab, workspace.plant, drill, self._random, chips, calibration)
-        self._remote = RemoteIO(RegisterMap(lab).zones)
+        self._remote = RemoteIO(RegisterMap(lab).devices)
         self.plc_tasks: list[Task] = []
         if own_plc:
             controller = Controller(workspace.program, self._remote)
@@ -124,6 +125,8 @@ class MockParts:
 
     def connect(self, attacker: Attacker) -> None:
         links = {zone: self._medium.link(zone, node, attacker) for zone, node in self.rig.nodes.items()}
+        if self.rig.floor_node:
+            links[FLOOR] = self._medium.link_floor(self.rig.floor_node)
         poll = self._lab.timing.poll
         if self.plc_tasks:
             self.plc_tasks.append(Task(Poller(self._remote, links, poll).step, poll, self._phase()))

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from ..attacker.engine import Attacker
 from ..attacker.proxy import serve_proxy
 from ..core.description import Lab
+from ..core.floor import FLOOR
 from ..core.modbus import ModbusClient, serve
 from ..core.network import ServerLoop, no_taps
 from ..core.registers import Registers, RequestFailed
@@ -41,8 +42,9 @@ class Sockets:
         self._plc = self.listening["PLC"] = serve(self.loop, self._plc, plc, "the PLC", unit=None)
 
     def serve_node(self, zone: int, node: Registers) -> Endpoint:
-        self.listening[f"node {zone}"] = serve_node(self.loop, zone, self.lab.zones[zone], node)
-        return self.listening[f"node {zone}"]
+        name = "floor" if zone == FLOOR else f"node {zone}"
+        self.listening[name] = serve_node(self.loop, zone, self.lab.device(zone), node)
+        return self.listening[name]
 
     def serve_proxy(self, zone: int, node: Endpoint, attacker: Attacker) -> Endpoint:
         self.listening[f"proxy {zone}"] = serve_proxy(
@@ -55,11 +57,18 @@ class Sockets:
         return self.client(self._plc, lambda is_reply, frame: tap(is_reply, frame, label))
 
     def link(self, zone: int, node: Registers, attacker: Attacker) -> Link:
-        by_wall_clock = self.link_to(self.serve_proxy(zone, self.serve_node(zone, node), attacker))
+        proxy = self.serve_proxy(zone, self.serve_node(zone, node), attacker)
+        return self._timed_link(proxy, lambda: attacker.holds_reply_s(zone))
+
+    def link_floor(self, node: Registers) -> Link:
+        return self._timed_link(self.serve_node(FLOOR, node), lambda: 0.0)
+
+    def _timed_link(self, address: Endpoint, held_s: Callable[[], float]) -> Link:
+        by_wall_clock = self.link_to(address)
 
         def by_plant_time(function: int, count: int, values: Sequence[int] | None) -> Reply:
             reply, _ = by_wall_clock(function, count, values)
-            return reply, self.lab.timing.modbus_timeout if reply is None else REQUEST_S + attacker.holds_reply_s(zone)
+            return reply, self.lab.timing.modbus_timeout if reply is None else REQUEST_S + held_s()
 
         return by_plant_time if self._stepped else by_wall_clock
 

@@ -1,7 +1,7 @@
 """Finds the lab file, the program and the drills, and checks them against one another."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -24,6 +24,15 @@ SHIPPED_PROGRAMS = Path(plc_programs.__file__).parent
 class Workspace:
     lab: Lab
     lab_file: Path | None = None  # None for the shipped lab
+    floor_added: bool = False  # the floor sensors are not the lab file's, and so exist only in the mock
+
+    def with_floor(self) -> "Workspace":
+        """With the floor sensors: those of the lab file, or else the shipped add-on."""
+        if self.lab.floor:
+            return self
+        if self.lab.plc.external:
+            raise LabError(f"{self.lab_file}: its PLC polls no floor sensors; run tanklab floor add, and deploy again")
+        return replace(self, lab=self.lab.with_floor(), floor_added=True)
 
     @cached_property
     def plant(self) -> type[Plant]:

@@ -10,14 +10,16 @@ from threading import Event
 from ..core.calibration import Calibration
 from ..core.description import Lab, Zone
 from ..core.errors import LabError
+from ..core.floor import FLOOR, Floor
 from ..core.modbus import serve
 from ..core.network import ServerLoop, claim
-from ..core.registers import NODE_UNIT, Registers
+from ..core.registers import NODE_UNIT, Registers, device_name
 from ..core.schedule import punctual, run_apart
 from ..core.schema import Endpoint, errors_of
 from ..core.wiring import Board
 from .adc import AdcBus
 from .chips import ChipIO
+from .floor import FloorNode
 from .inspection import check_adc
 from .node import Node
 
@@ -32,14 +34,15 @@ def check_zones(lab: Lab, zones: Sequence[int]) -> None:
         lab.check_wiring(zones)
 
 
-def _peers(number: int, zone: Zone) -> list[str]:
+def _peers(number: int, zone: Zone | Floor) -> list[str]:
     if not zone.peers and zone.node.host not in (_LOOPBACK, "localhost"):
-        raise LabError(f"nobody may connect to {zone.node}; name the lab computer in zones.{number}.peers")
+        table = "floor" if number == FLOOR else f"zones.{number}"
+        raise LabError(f"nobody may connect to {zone.node}; name the lab computer in {table}.peers")
     return [str(peer) for peer in zone.peers] or [_LOOPBACK]
 
 
-def serve_node(loop: ServerLoop, number: int, zone: Zone, node: Registers) -> Endpoint:
-    return serve(loop, zone.node, node, f"the node of zone {number}", NODE_UNIT, _peers(number, zone))
+def serve_node(loop: ServerLoop, number: int, zone: Zone | Floor, node: Registers) -> Endpoint:
+    return serve(loop, zone.node, node, f"the node of {device_name(number)}", NODE_UNIT, _peers(number, zone))
 
 
 def _tell_systemd(state: bytes) -> None:
@@ -74,3 +77,10 @@ def run_nodes(
 
         _tell_systemd(b"READY=1")
         run_apart([punctual(scan, lab.timing.scan)], inf, stop)
+
+
+def run_floor_node(floor: Floor, scan_s: float, board: Board, stop: Event, notice: Callable[[str], None]) -> None:
+    node = FloorNode(floor, AdcBus(board).volts)
+    with ServerLoop() as loop:
+        notice(f"Serving the floor at {serve_node(loop, FLOOR, floor, node)}.")
+        run_apart([punctual(node.scan, scan_s)], inf, stop)

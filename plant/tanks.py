@@ -109,7 +109,14 @@ class Tanks(Plant):
     SENSORS = ("L1", "T1", "F2", "L2", "T2", "F1", "F3")
     ACTUATORS = ("V2", "H", "V1", "P")
     PERMITS = ("H_permit",)
-    FAULTS = (("leak", "L1"), ("leak", "L2"), ("stuck-valve", "V1"), ("stuck-valve", "V2"), ("weak-pump", "P"))
+    FAULTS = (
+        ("leak", "L1"),
+        ("leak", "L2"),
+        ("stuck-valve", "V1"),
+        ("stuck-valve", "V2"),
+        ("weak-pump", "P"),
+        ("hand-valve", "F1"),
+    )
     Conditions = TankConditions
 
     def __init__(
@@ -207,8 +214,9 @@ class Tanks(Plant):
             pressure = pump * wander * sqrt(1.0 + (level2 - START_MM) / PUMP_HEAD_MM)
             if level2 < PUMP_INLET_MM:
                 pressure *= level2 / PUMP_INLET_MM
-            inflow = full_in * pressure * valve1
-            discharge = inflow + full_bypass * pressure * (1.0 + BYPASS_RISE * (1.0 - valve1))
+            opening = 0.0 if faults and ("hand-valve", "F1") in faults else valve1
+            inflow = full_in * pressure * opening
+            discharge = inflow + full_bypass * pressure * (1.0 + BYPASS_RISE * (1.0 - opening))
             outflow = full_out * valve2 * sqrt((level1 + DROP_MM) / (START_MM + DROP_MM))
 
             level1 += (inflow - outflow) / LITRES_PER_MM_1 - evaporated

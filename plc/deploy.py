@@ -12,7 +12,7 @@ from ..core.description import Lab
 from ..core.errors import LabError
 from ..core.files import read_text
 from ..core.modbus import ModbusClient
-from ..core.registers import FIRST_REMOTE_WORD, NODE_UNIT, READ_HOLDING, RegisterMap, RequestFailed
+from ..core.registers import FIRST_REMOTE_WORD, NODE_UNIT, READ_HOLDING, RegisterMap, RequestFailed, device_name
 from ..core.schema import Endpoint
 from .st import Program
 from .stamp import Stamp, stamped
@@ -20,7 +20,7 @@ from .web_ui import WebUi
 
 PROGRAM_NAME = "tanklab"
 CONFIRM_S = 10.0
-_OUR_DEVICE = re.compile(r"tanklab zone \d+")
+_OUR_DEVICE = re.compile(r"tanklab (zone \d+|floor)")
 # The form asks for these even of a TCP device.
 _SERIAL_FIELDS = {
     "device_cport": "",
@@ -36,7 +36,7 @@ Devices = Mapping[str, Mapping[str, object]]
 def deploy(ui: WebUi, lab: Lab, program: Program, path: Path, direct: bool) -> dict[int, Endpoint]:
     """Returns where the PLC polls each zone. Whatever can be refused is refused before anything is changed."""
     source, stamp = stamped(program, read_text(path))
-    polled = {number: _numeric(zone.node if direct else zone.proxy) for number, zone in sorted(lab.zones.items())}
+    polled = {number: _numeric(address) for number, address in lab.polled(direct).items()}
     wanted = _devices(lab, polled)
     present = ui.devices()
     kept = _kept(ui.url, list(present), list(wanted))
@@ -82,8 +82,8 @@ def _numeric(address: Endpoint) -> Endpoint:
 
 def _devices(lab: Lab, polled: Mapping[int, Endpoint]) -> Devices:
     devices = {}
-    for number, zone in RegisterMap(lab).zones.items():
-        name = f"tanklab zone {number}"
+    for number, zone in RegisterMap(lab).devices.items():
+        name = f"tanklab {device_name(number)}"
         sizes = {"di": 0, "do": len(zone.coils), "ai": len(zone.inputs), "aor": 0, "aow": len(zone.holding)}
         devices[name] = {
             "device_name": name,

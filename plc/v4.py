@@ -6,7 +6,16 @@ from pathlib import Path
 from ..core.description import Lab
 from ..core.errors import LabError
 from ..core.files import read_text
-from ..core.registers import MEMORY_WORDS_AT, NODE_UNIT, READ_INPUTS, WRITE_COILS, WRITE_REGISTERS, RegisterMap
+from ..core.floor import FLOOR
+from ..core.registers import (
+    MEMORY_WORDS_AT,
+    NODE_UNIT,
+    READ_INPUTS,
+    WRITE_COILS,
+    WRITE_REGISTERS,
+    RegisterMap,
+    device_name,
+)
 from ..core.schema import Endpoint
 from .binding import check_binding
 from .image import BITS, WORDS
@@ -27,7 +36,7 @@ def write_project(lab: Lab, program: Program, source: Path, folder: Path, direct
         "devices/configuration.json": _target(lab.plc.address),
         "devices/pin-mapping.json": [],
         "devices/servers/modbus.json": _server(_fixed(lab.plc.address, "plc.address")),
-        **{f"devices/remote/zone{zone}.json": _remote_device(lab, zone, direct) for zone in sorted(lab.zones)},
+        **{f"devices/remote/{_device_id(n)}.json": _remote_device(lab, n, direct) for n in lab.polled(direct)},
     }
     return _write(folder, {name: json.dumps(each, indent=2) + "\n" for name, each in settings.items()} | files)
 
@@ -105,15 +114,19 @@ def _server(plc: Endpoint) -> object:
     }
 
 
+def _device_id(number: int) -> str:
+    return device_name(number).replace(" ", "")
+
+
 def _remote_device(lab: Lab, zone: int, direct: bool) -> object:
-    key = "node" if direct else "proxy"
-    address = _fixed(getattr(lab.zones[zone], key), f"zones.{zone}.{key}")
+    key = "floor.node" if zone == FLOOR else f"zones.{zone}.{'node' if direct else 'proxy'}"
+    address = _fixed(lab.polled(direct)[zone], key)
     registers = RegisterMap(lab)
     located = {name: block.located(name) for block in registers.plc for name in block.names}
-    layout = registers.zones[zone]
+    layout = registers.devices[zone]
     groups = [
         {
-            "id": f"zone{zone}_{group}",
+            "id": f"{_device_id(zone)}_{group}",
             "name": group,
             "functionCode": str(function),
             "cycleTime": _milliseconds(lab.timing.poll),
@@ -131,7 +144,7 @@ def _remote_device(lab: Lab, zone: int, direct: bool) -> object:
         if names
     ]
     return {
-        "name": f"zone{zone}",
+        "name": _device_id(zone),
         "protocol": "modbus-tcp",
         "modbusTcpConfig": {
             "transport": "tcp",
