@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 
 from ..attacker.drill import Drill
-from ..core.description import find_lab
 from ..core.errors import LabError, suggest
 from ..core.runs import Run
 from ..core.schema import errors_of
@@ -101,12 +100,13 @@ def run(
     """Run a drill in virtual time: a name, a file, or a dict with the keys of a drill file."""
     if not 0 <= seed < 2**63:
         raise LabError(f"{seed} cannot be a seed; use a whole number from 0 to 2**63 - 1")
-    described, lab_file = find_lab(None if lab is None else Path(lab))
-    workspace = Workspace(described.with_detectors([detectors] if isinstance(detectors, str) else detectors), lab_file)
+    found = Workspace.find(None if lab is None else Path(lab))
+    workspace = replace(found, lab=found.lab.with_detectors([detectors] if isinstance(detectors, str) else detectors))
     if isinstance(drill, Mapping):
         with errors_of("the drill"):
             typed = Drill.model_validate(dict(drill))
-        plan = Plan(workspace, "drill", workspace.checked(typed, "the drill"), None, seed, Path(out))
+        workspace, typed = workspace.aim(typed, "the drill")
+        plan = Plan(workspace, "drill", typed, None, seed, Path(out))
     else:
         plan = plan_for(workspace, str(drill), seed, Path(out), pcap=False)
     fitted = load_model(Path(model), plan.workspace.lab) if model else commissioned_model(plan.workspace)

@@ -1,13 +1,15 @@
 """The drill file."""
 
 import re
+import tomllib
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
 from ..core.conditions import WrittenCondition
-from ..core.description import Lab
+from ..core.description import DEFAULT_PLANT, Lab
 from ..core.errors import LabError, suggest
 from ..core.schema import (
     Lowered,
@@ -126,7 +128,7 @@ class OperatorChange(Table):
 class Drill(Table):
     format: Annotated[int, format_version(1)] = 1
     story: Annotated[str, Field(max_length=500)] = ""
-    plant: Annotated[str, Lowered] = "tanks"
+    plant: Annotated[str, Lowered] = DEFAULT_PLANT
     duration: Annotated[Period, Field(le=LONGEST_DRILL_S)]
     noise: StrictBool = True
     floor: StrictBool = False
@@ -185,7 +187,13 @@ def load_drill(path: Path) -> Drill:
     return load_toml(path, Drill)
 
 
-def named_drills(own_folder: Path | None = None) -> dict[str, Path]:
-    """The shipped drills by name, overlaid with the user's own."""
-    folders = [SHIPPED_DRILLS] if own_folder is None else [SHIPPED_DRILLS, own_folder]
-    return dict(sorted({path.stem: path for folder in folders for path in folder.glob("*.toml")}.items()))
+@cache
+def _plant_of_shipped(path: Path) -> str:
+    return str(tomllib.loads(path.read_text(encoding="utf-8")).get("plant", DEFAULT_PLANT))
+
+
+def named_drills(own_folder: Path | None = None, plant: str | None = DEFAULT_PLANT) -> dict[str, Path]:
+    """The shipped drills of `plant`, or with None of every plant, by name, overlaid with the user's own."""
+    paths = [path for path in SHIPPED_DRILLS.glob("*.toml") if plant is None or plant == _plant_of_shipped(path)]
+    paths += own_folder.glob("*.toml") if own_folder else ()
+    return dict(sorted({path.stem: path for path in paths}.items()))

@@ -32,7 +32,7 @@ class Mission:
         self.kind = KINDS[attack.kind]
         names = [attack.signal] if attack.signal else lab.sensors_in(attack.zone or 0)
         self.forgeries = {
-            name: Forgery(attack.amount, lab.sensors[name].valid if name in lab.sensors else (0, 0), random, deque())
+            name: Forgery(attack.amount, lab.sensors[name].ends if name in lab.sensors else (0, 0), random, deque())
             for name in (names if self.kind.forge else [])
         }
 

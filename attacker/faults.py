@@ -58,6 +58,8 @@ class Fault(Table):
         place = FAULT_KINDS[self.kind].place
         if place == "floor":
             return self
+        if place != "plant" and not lab.wired:
+            raise ValueError(f"{self.kind} strikes the wiring, and the {lab.plant} has none; remove it")
         if place == "zone":
             if self.zone not in lab.zones or self.signal:
                 raise ValueError(

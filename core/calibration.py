@@ -33,6 +33,8 @@ def leeway(sensor: Sensor) -> tuple[float, float]:
             return 0.1, 0.1 * (sensor.valid[1] - sensor.valid[0])
         case "pulses":
             return 0.35, 0.0
+        case "direct":
+            return 0.0, 0.0
 
 
 def check_correction(name: str, sensor: Sensor, correction: Correction) -> None:

@@ -5,17 +5,18 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from ipaddress import IPv4Address
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, NonNegativeInt, SecretStr, StrictBool, ValidationInfo, model_validator
 
 from .errors import LabError, suggest
 from .floor import FLOOR, Floor, FloorFile
 from .schema import Address, Endpoint, Lowered, Period, Table, errors_of, format_version, load_toml
-from .signals import Actuator, OutputPin, PulseInput, Scaled, Sensor, Setpoint
+from .signals import Actuator, DirectInput, OutputPin, PulseInput, Quantity, Scaled, Sensor, Setpoint
 
 SHIPPED_LABS = Path(__file__).parent / "labs"
 LAB_FILE = "lab.toml"
+DEFAULT_PLANT = "tanks"
 SENSORS_PER_ZONE = 16  # one quality bit each, in one register
 RESERVED_NAMES = re.compile(r"time_s|plc_up|zone\d+_.*|floor(\d+|_quality|_sequence)|.*_permit", re.IGNORECASE)
 
@@ -29,6 +30,7 @@ LocalPath = Annotated[Path, AfterValidator(_beside_lab_file)]
 
 class Timing(Table):
     scan: Annotated[Period, Field(ge=0.01)]
+    synchronous: StrictBool = False  # sampling, the PLC's scan and acting follow one another at one instant
     poll: Period
     modbus_timeout: Period
     watchdog: Period
@@ -36,6 +38,7 @@ class Timing(Table):
 
 class Mock(Table):
     rig_seed: NonNegativeInt = 1
+    commissioning_rounds: Annotated[int, Field(ge=1, le=100)] = 4
 
 
 class Plc(Table):
@@ -51,8 +54,16 @@ class Zone(Table):
     node: Address
     proxy: Address
     peers: tuple[IPv4Address, ...] = ()
-    adc: Annotated[int, Field(ge=0x48, le=0x4B)]
-    watchdog_pin: OutputPin
+    adc: Annotated[int, Field(ge=0x48, le=0x4B)] | None = None
+    watchdog_pin: OutputPin | None = None
+
+
+class Hardware(NamedTuple):
+    """What a zone's board needs to know, beside its sensors' inputs."""
+
+    adc: int
+    watchdog_pin: int
+    pins: dict[str, int]  # by actuator
 
 
 class Permit(Table):
@@ -120,6 +131,7 @@ class Lab(Table):
     sensors: Annotated[dict[str, Sensor], Field(min_length=1)]
     actuators: Annotated[dict[str, Actuator], Field(max_length=100)]
     permits: dict[str, Permit] = Field(default_factory=dict)
+    quantities: dict[str, Quantity] = Field(default_factory=dict, max_length=100)
     wiring_test: Annotated[tuple[WiringTest, ...], Field(max_length=100)] = ()
     setpoints: dict[str, Setpoint] = Field(default_factory=dict, max_length=100)
     floor: Floor | None = None
@@ -131,11 +143,25 @@ class Lab(Table):
     def sensors_in(self, zone: int) -> list[str]:
         return [name for name, sensor in self.sensors.items() if sensor.zone == zone]
 
+    @property
+    def wired(self) -> bool:
+        """False for a plant that is only ever simulated, and so has no pins and no ADC."""
+        return any(zone.adc for zone in self.zones.values())
+
+    def require_hardware(self) -> None:
+        if not self.wired:
+            raise LabError(f"the lab of the {self.plant} describes no hardware; run a mock drill, or node --mock")
+
+    def hardware(self, zone: int) -> Hardware:
+        self.require_hardware()
+        pins = {name: each.pin for name, each in self.actuators.items() if each.zone == zone and each.pin}
+        return Hardware(self.zones[zone].adc or 0, self.zones[zone].watchdog_pin or 0, pins)
+
     def check_wiring(self, zones: Iterable[int]) -> None:
         """Refuse two things on one pin or ADC input, if one board serves `zones`."""
         wired: list[tuple[str, str]] = []
         for zone in zones:
-            adc = f"the ADC at {self.zones[zone].adc:#x}"
+            adc = f"the ADC at {self.hardware(zone).adc:#x}"
             wired += (adc, f"zone {zone}"), (f"GPIO {self.zones[zone].watchdog_pin}", f"zone {zone}'s watchdog")
             wired += [(f"GPIO {each.pin}", name) for name, each in self.actuators.items() if each.zone == zone]
             wired += [
@@ -143,9 +169,10 @@ class Lab(Table):
             ]
             for name in self.sensors_in(zone):
                 source = self.sensors[name].input
-                wired.append(
-                    (f"GPIO {source.pin}" if isinstance(source, PulseInput) else f"A{source.channel} of {adc}", name)
-                )
+                if isinstance(source, PulseInput):
+                    wired.append((f"GPIO {source.pin}", name))
+                elif not isinstance(source, DirectInput):
+                    wired.append((f"A{source.channel} of {adc}", name))
         users: dict[str, str] = {}
         for place, name in wired:
             if users.setdefault(place, name) != name:
@@ -206,6 +233,10 @@ class Lab(Table):
             _require(f"sensors.{name}", sensor.drivers, process)
             if sensor.follows and name in sensor.drivers:
                 raise ValueError(f"sensors.{name}: a sensor cannot follow itself; use `rate`")
+        for name, quantity in self.quantities.items():
+            if name.casefold() in names or RESERVED_NAMES.fullmatch(name):
+                raise ValueError(f"quantities.{name}: that name is taken; rename it")
+            _require(f"quantities.{name}", filter(None, [quantity.per]), self.sensors)
         for name, setpoint in self.setpoints.items():
             _require(f"setpoints.{name}", filter(None, [setpoint.overrides]), self.actuators)
         for zone in self.zones:
@@ -214,9 +245,25 @@ class Lab(Table):
         return self
 
     @model_validator(mode="after")
+    def _check_all_wired_or_none(self) -> Self:
+        given = {
+            f"zones.{number}.{key}": getattr(zone, key) is not None
+            for number, zone in self.zones.items()
+            for key in ("adc", "watchdog_pin")
+        }
+        given |= {f"sensors.{name}.input": each.input.kind != "direct" for name, each in self.sensors.items()}
+        given |= {f"actuators.{name}.pin": each.pin is not None for name, each in self.actuators.items()}
+        if any(given.values()) and not all(given.values()):
+            raise ValueError(f"{min(given, key=given.__getitem__)}: missing; add it, as the rest of this lab is wired")
+        for name, actuator in self.actuators.items():
+            if actuator.pin and actuator.kind == "analogue":
+                raise ValueError(f"actuators.{name}: a pin is only ever on or off; use the kind duty")
+        return self
+
+    @model_validator(mode="after")
     def _check_hardware(self) -> Self:
         self._require_machines()
-        for zone in self.zones:
+        for zone in self.zones if self.wired else ():
             self.check_wiring([zone])
         for name, permit in self.permits.items():
             _require(f"permits.{name}", [name], self.actuators)
@@ -269,7 +316,14 @@ def load_lab(path: Path) -> Lab:
     return load_toml(path, Lab, context=path.parent)
 
 
-def shipped_lab(plant: str = "tanks") -> Lab:
+def shipped_plants() -> list[str]:
+    return sorted(path.stem for path in SHIPPED_LABS.glob("*.toml"))
+
+
+def shipped_lab(plant: str = DEFAULT_PLANT) -> Lab:
+    if plant not in shipped_plants():
+        cure = suggest(plant, shipped_plants())
+        raise LabError(f"no lab is shipped for the plant {plant!r}; name its lab file with --lab, or {cure}")
     return load_lab(SHIPPED_LABS / f"{plant}.toml")
 
 
@@ -277,7 +331,16 @@ def floor_add_on(plant: str) -> Path:
     return SHIPPED_LABS / "addons" / f"{plant}-floor.toml"
 
 
-def find_lab(named: Path | None) -> tuple[Lab, Path | None]:
-    """The named lab file, or else the one in the working folder, or else the shipped lab, which has no path."""
+def find_lab(named: Path | None, plant: str | None = None) -> tuple[Lab, Path | None]:
+    """The named lab file, or else the one in the working folder, or else the shipped lab, which has no path.
+
+    With `plant`, the working folder's counts only if it describes that plant.
+    """
+    plant = plant and plant.strip().lower()
     path = named or (Path(LAB_FILE) if Path(LAB_FILE).is_file() else None)
-    return load_lab(path) if path else shipped_lab(), path
+    lab = load_lab(path) if path else None
+    if lab and plant in (None, lab.plant):
+        return lab, path
+    if lab and named:
+        raise LabError(f"{named} describes the plant {lab.plant!r}, not {plant!r}; leave out --lab or --plant")
+    return shipped_lab(plant or DEFAULT_PLANT), None

@@ -54,7 +54,7 @@ class ZoneMap:
 
     inputs: tuple[str, ...]  # the sensors, then the quality word, then the sequence counter
     coils: tuple[str, ...]
-    holding: tuple[str, ...]  # the duties, then the heartbeat
+    holding: tuple[str, ...]  # the duties and analogue outputs, then the heartbeat
     permits: tuple[str, ...]  # outputs that no register drives
 
     @property
@@ -93,14 +93,14 @@ class PlcBlock:
 
 class RegisterMap:
     def __init__(self, lab: Lab) -> None:
-        def actuators(zone: int, kind: str) -> list[str]:
-            return [name for name, each in lab.actuators.items() if (each.zone, each.kind) == (zone, kind)]
+        def actuators(zone: int, *kinds: str) -> list[str]:
+            return [name for name, each in lab.actuators.items() if each.zone == zone and each.kind in kinds]
 
         self.zones = {
             zone: ZoneMap(
                 inputs=(*lab.sensors_in(zone), quality_of(zone), sequence_of(zone)),
                 coils=tuple(actuators(zone, "switch")),
-                holding=(*actuators(zone, "duty"), heartbeat_of(zone)),
+                holding=(*actuators(zone, "duty", "analogue"), heartbeat_of(zone)),
                 permits=tuple(permit_of(name) for name, permit in lab.permits.items() if permit.zone == zone),
             )
             for zone in sorted(lab.zones)

@@ -50,6 +50,11 @@ def spoken_duration(seconds: float) -> str:
     return f"{round(seconds / 3600, 1):g} h"
 
 
+def spoken_moment(seconds: float) -> str:
+    """A time since the start of a run."""
+    return f"{seconds:.1f} s" if seconds < 7200 else f"{seconds / 3600:.2f} h"
+
+
 class Endpoint(NamedTuple):
     host: str
     port: int

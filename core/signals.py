@@ -65,7 +65,13 @@ class PulseInput(Table):
     turns_when: tuple[WrittenCondition, ...] = ()
 
 
-Input = Annotated[LinearInput | ThermistorInput | PulseInput, Field(discriminator="kind")]
+class DirectInput(Table):
+    """No wiring: a simulated plant hands over the reading in its unit."""
+
+    kind: Literal["direct"] = "direct"
+
+
+Input = Annotated[LinearInput | ThermistorInput | PulseInput | DirectInput, Field(discriminator="kind")]
 
 
 class Limit(Table):
@@ -111,12 +117,13 @@ class Setpoint(Scaled):
 
 class Sensor(Scaled):
     valid: tuple[float, float]
+    span: tuple[float, float] | None = None  # the instrument's nominal range, if narrower
     unsafe_low: float | None = None
     unsafe_high: float | None = None
     limit: Limit | None = None
     ready: tuple[float, float] | None = None
     litres_per_unit: PositiveFloat | None = None
-    input: Input
+    input: Input = DirectInput()
     rate: Annotated[tuple[str, ...], Field(max_length=20)] = ()
     follows: Annotated[tuple[str, ...], Field(max_length=20)] = ()
 
@@ -130,6 +137,11 @@ class Sensor(Scaled):
         return list(dict.fromkeys(name for term in self.terms for name in term.signals))
 
     @property
+    def ends(self) -> tuple[float, float]:
+        """The least and the most that an attacker can report and still look like the instrument."""
+        return self.span or self.valid
+
+    @property
     def safe(self) -> tuple[float, float]:
         """The open interval between the unsafe marks."""
         return (
@@ -141,6 +153,8 @@ class Sensor(Scaled):
     def _check(self) -> Self:
         if self.valid[0] >= self.valid[1]:
             raise ValueError("the valid range is empty; write it as [lowest, highest]")
+        if self.span and not self.valid[0] <= self.span[0] < self.span[1] <= self.valid[1]:
+            raise ValueError("the span must lie within the valid range; write it as [lowest, highest]")
         if self.safe[0] >= self.safe[1]:
             raise ValueError("no value is safe; put unsafe_low below unsafe_high")
         if self.limit:
@@ -155,23 +169,31 @@ class Sensor(Scaled):
 
 
 class Actuator(Signal):
-    """A switch is a coil. A duty is a holding register, in tenths of a percent."""
+    """A switch is a coil. A duty, which pulses its pin, and an analogue output are holding registers in percent."""
 
-    kind: Annotated[Literal["switch", "duty"], Lowered]
-    pin: OutputPin
-    DUTY_SCALE: ClassVar[float] = 0.1
+    kind: Annotated[Literal["switch", "duty", "analogue"], Lowered]
+    pin: OutputPin | None = None
+    SCALES: ClassVar[dict[str, float]] = {"switch": 1.0, "duty": 0.1, "analogue": 0.01}
 
     @property
     def unit(self) -> str:
-        return "%" if self.kind == "duty" else ""
+        return "" if self.kind == "switch" else "%"
 
     @property
     def scale(self) -> float:
-        return self.DUTY_SCALE if self.kind == "duty" else 1.0
+        return self.SCALES[self.kind]
 
     @property
     def full(self) -> float:
-        return 100.0 if self.kind == "duty" else 1.0
+        return 1.0 if self.kind == "switch" else 100.0
+
+
+class Quantity(Table):
+    """Something that a simulated plant reports beside its sensors, such as a cost. The PLC never sees it."""
+
+    title: str
+    unit: str
+    per: str | None = None  # the flow by which its mean is weighted
 
 
 def to_word(value: float, scale: float) -> int:

@@ -13,6 +13,8 @@ from .watch import LIVE_POLLS_PER_SCAN, Watch
 
 # Stepped together with the rest, the monitor polls a little slower than they scan, and so misses some samples.
 _MONITOR_CLOCK = 1.013
+_AFTER_SCAN_S = 0.001  # when it polls in a synchronous lab
+_LONGEST_WAIT_S = 0.025  # by the wall clock, of a live row for the monitor
 
 
 class Bench:
@@ -23,14 +25,16 @@ class Bench:
         self._audience: Audience
 
         def batch_s() -> float:
-            # Live, rows wait for no more than a quarter of a scan by the wall clock.
-            return scan * (max(site.speed - 1, 0.0) / LIVE_POLLS_PER_SCAN if site.speed else site.block_scans)
+            return max(site.speed - 1, 0.0) * _LONGEST_WAIT_S if site.speed else scan * site.block_scans
 
         period = scan / LIVE_POLLS_PER_SCAN if site.apart else scan * _MONITOR_CLOCK
+        first = scan * Random(seed).uniform(0.01, 1.0)
+        if lab.timing.synchronous and not site.apart:
+            period, first = scan, _AFTER_SCAN_S
         self._watch = Watch(lab, site.plc_client("monitor"), lambda rows: self._audience.seen(rows), period, batch_s)
         self._plc = site.plc_client()
         self._director = self.direct(drill, seed, lambda label: self._audience.label(label))
-        self._tasks = [self._director.task, Task(self._watch.step, period, scan * Random(seed).uniform(0.01, 1.0))]
+        self._tasks = [self._director.task, Task(self._watch.step, period, first)]
 
     def direct(self, drill: Drill, seed: int, label: Callable[[Label], None]) -> Director:
         """A director for a drill on this bench. Any earlier drill must be over."""

@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from ..core.errors import LabError
-from .options import Detectors, Json, LabFile, ModelFile, Out, Plugins, Rehearse, Seed, Zones
+from .options import Detectors, Json, LabFile, ModelFile, Out, PlantName, Plugins, Rehearse, Seed, Zones
 from .plc_cli import plc
 
 DEMO_DRILL = "overflow"
@@ -38,7 +38,7 @@ def drill(
     live: Annotated[bool, Option("--live", help="Use real Modbus TCP and MQTT, by the wall clock.")] = False,
     speed: Annotated[
         float | None,
-        Option(min=0.1, max=1000, metavar="N", help="Run live, up to N times as fast as real time."),
+        Option(min=0.1, max=100_000, metavar="N", help="Run live, up to N times as fast as real time."),
     ] = None,
     rig: Annotated[bool, Option("--rig", help="Run on the physical rig, once it is ready.")] = False,
     mock: Annotated[bool, Option("--mock", help="With --rig: rehearse on the emulated rig.")] = False,
@@ -48,6 +48,7 @@ def drill(
     model: ModelFile = None,
     detector: Detectors = None,
     plugin: Plugins = None,
+    plant: PlantName = None,
     lab: LabFile = None,
 ) -> None:
     """Run a drill, or list them. Ctrl-C aborts it."""
@@ -56,13 +57,13 @@ def drill(
     if name is None and (live or speed or rig or pcap):
         raise LabError("name a drill to run; tanklab drill alone lists them")
     if name is None:
-        list_drills(workspace_at(lab), as_json)
+        list_drills(workspace_at(lab, plant=plant), as_json)
         return
     if rig and (live or speed):
         raise LabError("water runs at its own pace; leave out --live and --speed, or --rig")
     if pcap and not (live or speed or (rig and not mock)):
         raise LabError("only real sockets carry packets; add --live or --speed N")
-    plan = plan_for(workspace_at(lab, detector), name, seed, out, pcap)
+    plan = plan_for(workspace_at(lab, detector, plant), name, seed, out, pcap)
     if rig:
         from . import rig_commands
 
@@ -85,22 +86,23 @@ def report(
 
 
 @app.command()
-def init(folder: Annotated[Path, Argument(help="Where to put them.")] = Path()) -> None:
+def init(folder: Annotated[Path, Argument(help="Where to put them.")] = Path(), plant: PlantName = None) -> None:
     """Copy out the lab file, program and drills for editing."""
+    from ..core.description import DEFAULT_PLANT
     from .workspace import copy_out
 
-    lab_file, program, *drills = copy_out(folder)
+    lab_file, program, *drills = copy_out(folder, plant or DEFAULT_PLANT)
     print(f"Wrote {lab_file}, {program} and {len(drills)} drills in {drills[0].parent}.")
     print("Commands use them when run from that folder, or when given --lab.")
 
 
 @app.command("map")
-def register_map(lab: LabFile = None) -> None:
+def register_map(plant: PlantName = None, lab: LabFile = None) -> None:
     """Print the register map."""
     from ..core.description import find_lab
     from .register_table import register_table
 
-    print(register_table(find_lab(lab)[0]))
+    print(register_table(find_lab(lab, plant)[0]))
 
 
 @app.command()
@@ -109,6 +111,7 @@ def fit(
     run: Annotated[
         Path | None, Argument(help="A run without attacks; by default, the mock rig's commissioning.")
     ] = None,
+    plant: PlantName = None,
     lab: LabFile = None,
 ) -> None:
     """Fit the monitor to a run of normal operation."""
@@ -116,8 +119,11 @@ def fit(
     from ..core.runs import Run
     from .commands import model_for, workspace_at
     from .commissioning import fit_to_run
+    from .verdict import settings_of
 
-    workspace = workspace_at(lab)
+    workspace = workspace_at(lab, plant=plant)
+    if run:
+        workspace = workspace.for_plant(settings_of(Run(run))[0].plant)
     model = fit_to_run(workspace.lab, Run(run)) if run else model_for(workspace, None)
     replace_text(out, model.model_dump_json(indent=1))
     print(f"Wrote {out}.")
@@ -176,6 +182,7 @@ def node(
     off: Annotated[bool, Option("--off", help="Only drive the zones' outputs low, and exit.")] = False,
     seed: Seed = 1,
     plugin: Plugins = None,
+    plant: PlantName = None,
     lab: LabFile = None,
 ) -> None:
     """Serve a zone's sensors and actuators over Modbus."""
@@ -184,7 +191,7 @@ def node(
     from ..core.description import find_lab
     from .node_commands import on_ports, serve_mock, serve_on_pi, switch_off
 
-    described, lab = find_lab(lab)
+    described, lab = find_lab(lab, plant)
     if not zones:
         serve_mock(on_ports(described, port), lab, seed)
     elif off:
@@ -198,14 +205,18 @@ def attacker(
     name: Annotated[str | None, Argument(metavar="[NAME|FILE]", help="A drill; with none, it only relays.")] = None,
     seed: Seed = 1,
     plugin: Plugins = None,
+    plant: PlantName = None,
     lab: LabFile = None,
 ) -> None:
     """Relay between the PLC and the nodes, and play a drill."""
+    from ..attacker.drill import load_drill
     from .commands import workspace_at
     from .services import serve_attacker
 
-    workspace = workspace_at(lab)
-    serve_attacker(workspace, workspace.drill(workspace.drill_file(name)) if name else None, seed)
+    workspace, drill = workspace_at(lab, plant=plant), None
+    if name:
+        workspace, drill = workspace.aim(load_drill(path := workspace.drill_file(name)), path)
+    serve_attacker(workspace, drill, seed)
 
 
 @app.command()
@@ -214,6 +225,7 @@ def monitor(
     out: Annotated[Path, Option(metavar="DIR", help="Where to keep alerts that wait for the broker.")] = Path("runs"),
     detector: Detectors = None,
     plugin: Plugins = None,
+    plant: PlantName = None,
     lab: LabFile = None,
 ) -> None:
     """Watch the PLC and publish alerts."""
@@ -221,8 +233,8 @@ def monitor(
     from .drills import MODEL_FILE
     from .services import serve_monitor
 
-    workspace = workspace_at(lab, detector)
-    if model is None and (recorded := workspace.kept(MODEL_FILE, rehearsal=False)).exists():
+    workspace = workspace_at(lab, detector, plant)
+    if model is None and workspace.lab.wired and (recorded := workspace.kept(MODEL_FILE, rehearsal=False)).exists():
         model = recorded
     serve_monitor(workspace, model_for(workspace, model), out)
 

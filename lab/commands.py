@@ -7,7 +7,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from ..attacker.drill import load_drill
-from ..core.description import find_lab
 from ..core.errors import LabError
 from ..core.interrupts import until_interrupted
 from ..core.runs import Run
@@ -26,9 +25,9 @@ from .workspace import Workspace
 _LISTING_WIDTH = 79
 
 
-def workspace_at(lab_file: Path | None, detectors: list[str] | None = None) -> Workspace:
-    lab, found = find_lab(lab_file)
-    workspace = Workspace(lab.with_detectors(detectors or ()), found)
+def workspace_at(lab_file: Path | None, detectors: list[str] | None = None, plant: str | None = None) -> Workspace:
+    workspace = Workspace.find(lab_file, plant)
+    workspace = replace(workspace, lab=workspace.lab.with_detectors(detectors or ()))
     chosen(workspace.lab.monitor.detectors)
     if lab_file is None and workspace.lab_file:
         terminal.notice(f"Using {workspace.lab_file} from this folder.")
@@ -44,27 +43,34 @@ def model_for(workspace: Workspace, model_file: Path | None) -> Model:
 
 def list_drills(workspace: Workspace, as_json: bool) -> None:
     entries = []
-    for name, path in workspace.drills.items():
+    for name, path in (workspace.drills if workspace.chosen else workspace.all_drills).items():
         try:
             drill = load_drill(path)
         except LabError as error:
             terminal.notice(f"Left out: {error}")
             continue
         entries.append(
-            {"name": name, "story": drill.story, "duration_s": drill.duration, "techniques": drill.techniques}
+            {
+                "name": name,
+                "plant": drill.plant,
+                "story": drill.story,
+                "duration_s": drill.duration,
+                "techniques": drill.techniques,
+            }
         )
         if not as_json:
-            print(f"{name:<20}{spoken_duration(drill.duration):<10}{', '.join(drill.techniques)}".rstrip())
+            print(f"{name:<26}{spoken_duration(drill.duration):<10}{', '.join(drill.techniques)}".rstrip())
             print(textwrap.fill(drill.story, _LISTING_WIDTH, initial_indent="    ", subsequent_indent="    "))
     if as_json:
         print(json.dumps(entries))
 
 
 def plan_for(workspace: Workspace, name: str, seed: int, out: Path, pcap: bool) -> Plan:
-    """The plan for a drill, as yet without a model."""
+    """The plan for a drill, as yet without a model. Its workspace is the one that the drill picks."""
     path = workspace.drill_file(name)
     folder_name = re.sub(r"[^\w-]+", "-", path.stem)[:60].strip("-") or "drill"
-    return Plan(workspace, folder_name, workspace.drill(path), None, seed, out, pcap)
+    workspace, drill = workspace.aim(load_drill(path), path)
+    return Plan(workspace, folder_name, drill, None, seed, out, pcap)
 
 
 def announce(plan: Plan, how: str) -> None:

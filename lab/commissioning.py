@@ -14,7 +14,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from .. import core, monitor, node, plant, plc
-from ..attacker.drill import Drill
+from ..attacker.drill import SHIPPED_DRILLS, Drill
 from ..core.description import Lab
 from ..core.errors import LabError
 from ..core.files import replace_text
@@ -33,7 +33,6 @@ from .verdict import settings_of
 from .workspace import Workspace
 
 COMMISSIONING_DRILL = "commissioning"
-ROUNDS = 4  # of that drill, end to end
 RECORDING_SEED = 2**63  # beyond any drill's, so that no drill repeats the noise that was learned from
 CACHE_VARIABLE = "TANKLAB_CACHE"
 
@@ -63,14 +62,25 @@ def record_seen(workspace: Workspace, drill: Drill, seed: int) -> Rows:
     return np.concatenate(audience.blocks)
 
 
+def _commissioning_file(workspace: Workspace) -> Path:
+    drills, own_name = workspace.drills, f"{workspace.lab.plant}-{COMMISSIONING_DRILL}"
+    # A user's own comes before a shipped one, whichever of the two names it has.
+    found = [drills[name] for name in (own_name, COMMISSIONING_DRILL) if name in drills]
+    if not found:
+        raise LabError(f"the monitor has nothing to learn from; write drills/{own_name}.toml beside the lab file")
+    return min(found, key=lambda path: path.parent == SHIPPED_DRILLS)
+
+
 def commissioning_drill(workspace: Workspace) -> Drill:
-    drill = workspace.drill(path := workspace.drill_file(COMMISSIONING_DRILL))
+    drill = workspace.drill(path := _commissioning_file(workspace))
     if drill.attack or drill.fault:
         raise LabError(f"{path}: the monitor learns what is normal from this drill; remove its attacks and faults")
     return drill
 
 
-def normal_running(workspace: Workspace, rounds: int = ROUNDS) -> Rows:
+def normal_running(workspace: Workspace, rounds: int | None = None) -> Rows:
+    """The commissioning drill, `rounds` times end to end."""
+    rounds = rounds or workspace.lab.mock.commissioning_rounds
     once = commissioning_drill(workspace)
     changes = [
         each.model_copy(update={"at": each.at + n * once.duration}) for n in range(rounds) for each in once.operator
@@ -79,7 +89,7 @@ def normal_running(workspace: Workspace, rounds: int = ROUNDS) -> Rows:
     return record_seen(workspace, drill, RECORDING_SEED)
 
 
-def commission(workspace: Workspace, rounds: int = ROUNDS) -> Model:
+def commission(workspace: Workspace, rounds: int | None = None) -> Model:
     return fit_monitor(workspace.lab, normal_running(workspace, rounds))
 
 
@@ -137,6 +147,6 @@ def _fingerprint(workspace: Workspace) -> str:
     folders = [Path(str(package.__file__)).parent for package in (core, monitor, node, plant, plc)]
     sources = [source for folder in folders for source in sorted(folder.rglob("*.py"))]
     sources += [Path(inspect.getfile(each)) for each in (workspace.plant, Bench, MockSite, MockRig, Calls, _SeenOnly)]
-    for path in (workspace.program_file, workspace.drill_file(COMMISSIONING_DRILL), *sources):
+    for path in (workspace.program_file, _commissioning_file(workspace), *sources):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:20]

@@ -45,7 +45,7 @@ def serve_on_pi(lab: Lab, lab_file: Path | None, zones: Sequence[int]) -> None:
 def switch_off(lab: Lab, zones: Sequence[int]) -> None:
     check_zones(lab, zones)
     gpio = Pi().gpio
-    claim_low(gpio, [pin for zone in zones for pin in (*output_pins(lab, zone), lab.zones[zone].watchdog_pin)])
+    claim_low(gpio, [pin for zone in zones for pin in (*output_pins(lab, zone), lab.hardware(zone).watchdog_pin)])
 
 
 def pi_checks(lab: Lab, zones: Sequence[int]) -> Iterator[Check]:

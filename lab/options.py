@@ -9,6 +9,10 @@ LabFile = Annotated[
     Path | None,
     Option("--lab", metavar="FILE", help="The lab file; by default ./lab.toml, or else the shipped one."),
 ]
+PlantName = Annotated[
+    str | None,
+    Option("--plant", metavar="NAME", help="tanks or reactor: use its shipped lab, unless ./lab.toml describes it."),
+]
 Out = Annotated[Path, Option(metavar="DIR", help="Where to make the run's folder.")]
 Seed = Annotated[int, Option(min=0, max=2**63 - 1, metavar="N", help="The same seed gives the same noise.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON value and nothing else.")]

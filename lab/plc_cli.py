@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from ..core.errors import LabError
-from .options import LabFile
+from .options import LabFile, PlantName
 
 OPENPLC_WEB_PORT = 8080
 
@@ -49,12 +49,12 @@ def run_program(
 
 
 @plc.command()
-def serve(direct: Direct = False, lab: LabFile = None) -> None:
+def serve(direct: Direct = False, plant: PlantName = None, lab: LabFile = None) -> None:
     """Run the lab's program as the mock PLC."""
     from .commands import workspace_at
     from .services import serve_plc
 
-    serve_plc(workspace_at(lab), direct)
+    serve_plc(workspace_at(lab, plant=plant), direct)
 
 
 @plc.command()
@@ -69,6 +69,7 @@ def deploy(
         ),
     ] = None,
     direct: Direct = False,
+    plant: PlantName = None,
     lab: LabFile = None,
 ) -> None:
     """Run the lab's program on OpenPLC v3.
@@ -80,7 +81,7 @@ def deploy(
     from ..plc.web_ui import checked_url, logged_in
     from .commands import workspace_at
 
-    workspace = workspace_at(lab)
+    workspace = workspace_at(lab, plant=plant)
     program, address = workspace.program, workspace.lab.plc.address
     url = checked_url(url or f"http://{address.host}:{OPENPLC_WEB_PORT}")
     with logged_in(url, _credential("user"), _credential("password")) as ui:
@@ -94,13 +95,14 @@ def deploy(
 def export(
     folder: Annotated[Path, Argument(metavar="FOLDER", help="A new or empty folder.")],
     direct: Direct = False,
+    plant: PlantName = None,
     lab: LabFile = None,
 ) -> None:
     """Write the lab's program as a project for OpenPLC v4's editor."""
     from ..plc.v4 import write_project
     from .commands import workspace_at
 
-    workspace = workspace_at(lab)
+    workspace = workspace_at(lab, plant=plant)
     print(*write_project(workspace.lab, workspace.program, workspace.program_file, folder, direct), sep="\n")
 
 

@@ -42,16 +42,20 @@ class MockRig:
         scan = lab.timing.scan
         noise = random.spawn(1)[0] if drill.noise else None
         plant = self.plant = plant_type(scan, lab.mock.rig_seed, noise, drill.conditions)
-        chips = chips or any(FAULT_KINDS[fault.kind].place in ("sensor", "zone") for fault in drill.fault)
+        chips = (chips and lab.wired) or any(
+            FAULT_KINDS[fault.kind].place in ("sensor", "zone") for fault in drill.fault
+        )
         self.panel = Panel(lab, plant, Random(random.spawn(1)[0].random())) if chips else None
         self._step_plant = self.panel.step if self.panel else plant.step
         self._hung: set[int] = set()
         self.nodes = {zone: Node(lab, zone, self._wiring(lab, zone), calibration) for zone in RegisterMap(lab).zones}
 
-        self.tasks = [Task(self._step, scan)]
+        # Whatever the PLC has written since the last sample holds for the whole of a synchronous step.
+        synchronous = lab.timing.synchronous
+        self.tasks = [*(Task(node.act, scan) for node in self.nodes.values() if synchronous), Task(self._step, scan)]
         for node in self.nodes.values():
             step = self._unless_hung(node) if self.panel else node.scan
-            self.tasks.append(Task(step, scan, first=scan * random.uniform(0.05, 0.95)))
+            self.tasks.append(Task(step, scan, first=0.0 if synchronous else scan * random.uniform(0.05, 0.95)))
 
         self.floor: SimulatedFloor | None = None
         self.floor_node: FloorNode | None = None
@@ -63,8 +67,9 @@ class MockRig:
             self.floor_node = FloorNode(lab.floor, adcs.volts)
             self.tasks += Task(self.floor.step, scan), Task(self.floor_node.scan, scan, first=scan / 2)
 
-        self._dtype = truth_type(plant.SENSORS + plant.ACTUATORS)
-        self._pack = struct.Struct(f"<d{len(plant.SENSORS + plant.ACTUATORS)}f").pack
+        names = plant.SENSORS + plant.ACTUATORS + plant.QUANTITIES
+        self._dtype = truth_type(names)
+        self._pack = struct.Struct(f"<d{len(names)}f").pack
         self._rows: list[bytes] = []
         self.record_to(lambda _: None, 1000)
 

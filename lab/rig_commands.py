@@ -48,6 +48,7 @@ class Rig:
 
     @contextmanager
     def site(self, seed: int = 1, drill: Drill | None = None, pcap: bool = False) -> Iterator[WaterSite]:
+        self.workspace.lab.require_hardware()
         if self.rehearsal:
             yield RehearsalSite(self.workspace, self.calibration, seed, drill)
             return

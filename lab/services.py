@@ -47,7 +47,10 @@ def serve_plc(workspace: Workspace, direct: bool) -> None:
         links = {number: sockets.link_to(address) for number, address in lab.polled(direct).items()}
         poller = Poller(remote, links, lab.timing.poll)
         terminal.notice(sockets.announcement)
-        run_apart([Task(poller.step, lab.timing.poll), Task(controller.scan, lab.timing.scan)], inf, stop)
+        if lab.timing.synchronous:
+            run_apart([Task(partial(poller.around, controller.scan), lab.timing.scan)], inf, stop)
+        else:
+            run_apart([Task(poller.step, lab.timing.poll), Task(controller.scan, lab.timing.scan)], inf, stop)
 
 
 def serve_attacker(workspace: Workspace, drill: Drill | None, seed: int) -> None:

@@ -3,6 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -52,7 +53,7 @@ class Site(ABC):
     def __init__(self, lab: Lab, speed: float | None, steerable: bool = False) -> None:
         self.lab = lab
         self.speed = speed
-        self.apart = speed == 1 and not steerable
+        self.apart = speed == 1 and not steerable and (lab.plc.external or not lab.timing.synchronous)
         self._attacker: Attacker | None = None
         self.block_scans = _LIVE_BLOCK_SCANS if speed else _VIRTUAL_BLOCK_SCANS
 
@@ -128,8 +129,11 @@ class MockParts:
         if self.rig.floor_node:
             links[FLOOR] = self._medium.link_floor(self.rig.floor_node)
         poll = self._lab.timing.poll
-        if self.plc_tasks:
-            self.plc_tasks.append(Task(Poller(self._remote, links, poll).step, poll, self._phase()))
+        poller = Poller(self._remote, links, poll)
+        if self.plc_tasks and self._lab.timing.synchronous:
+            self.plc_tasks = [Task(partial(poller.around, self.plc_tasks[0].step), self._lab.timing.scan)]
+        elif self.plc_tasks:
+            self.plc_tasks.append(Task(poller.step, poll, self._phase()))
 
     def _phase(self) -> float:
         return self._lab.timing.scan * self._random.uniform(0.01, 1.0)

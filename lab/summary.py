@@ -1,6 +1,6 @@
 """A verdict in words, for the terminal and the report."""
 
-from ..core.schema import spoken_duration
+from ..core.schema import spoken_duration, spoken_moment
 from .verdict import Outcome, Verdict
 
 _BRIEF_S = 2.0
@@ -40,11 +40,11 @@ def headline(verdict: Verdict) -> str:
             if alarm.raised_s < verdict.unsafe_at_s <= (alarm.cleared_s or verdict.unsafe_at_s)
         ]
         warning = f"{spoken_duration(max(leads))} after the alarm" if leads else "with no alarm up"
-        harm = f"{verdict.unsafe_signal} became unsafe at {verdict.unsafe_at_s:.1f} s, {warning}."
+        harm = f"{verdict.unsafe_signal} became unsafe at {spoken_moment(verdict.unsafe_at_s)}, {warning}."
 
     false = {0: "No false alarms.", 1: "One false alarm."}.get(
         verdict.false_alarms, f"{verdict.false_alarms} false alarms."
     )
-    early = "" if verdict.complete else f" The run was cut short at {verdict.simulated_s:.1f} s."
+    early = "" if verdict.complete else f" The run was cut short at {spoken_moment(verdict.simulated_s)}."
     aborted = f" The attacks were aborted because {verdict.aborted}." if verdict.aborted else ""
     return f"{caught} {harm}{aborted} {false}{early}"

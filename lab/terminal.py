@@ -12,6 +12,7 @@ from rich.live import Live
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 from rich.text import Text
 
+from ..core.schema import spoken_moment
 from ..monitor.alerts import Alert
 from .director import Label
 from .summary import target_of
@@ -43,7 +44,7 @@ def _drain() -> None:
 
 
 def _event(time_s: float, what: str, style: str, words: str) -> None:
-    _printer.submit(console.print, Text.assemble(f"{time_s:8.1f} s  ", (f"{what:<9}", style), words))
+    _printer.submit(console.print, Text.assemble(f"{spoken_moment(time_s):>10}  ", (f"{what:<9}", style), words))
 
 
 def show_alert(alert: Alert) -> None:

@@ -48,6 +48,7 @@ class Verdict:
     unsafe_at_s: float | None
     peak: dict[str, float]
     low: dict[str, float]
+    mean: dict[str, float]  # of the plant's quantities, such as its operating cost
     unsafe_signal: str | None
     unseen_s: float  # for how long a sensor with an unsafe mark went unrecorded
     alarms: list[Alarm]
@@ -93,6 +94,7 @@ def judge(run: Run) -> Verdict:
         unsafe_at_s=unsafe_at_s,
         peak=truth.peak,
         low=truth.low,
+        mean={name: round(total / weight, 5) for name, (total, weight) in truth.sums.items() if weight},
         unsafe_signal=unsafe_signal,
         unseen_s=round(truth.end_s - truth.known_scans * lab.timing.scan, 3) + 0.0,
         alarms=alarms,
@@ -112,6 +114,7 @@ class _Truth:
         self.peak: dict[str, float] = {}
         self.low: dict[str, float] = {}
         self.unsafe: tuple[float, str] | None = None
+        self.sums = dict.fromkeys(lab.quantities, (0.0, 0.0))  # of the weighted values, and of the weights
         for block in run.blocks("truth"):
             self.scans += len(block)
             self.end_s = round(float(block["time_s"][-1]) + lab.timing.scan, 3)
@@ -128,6 +131,11 @@ class _Truth:
                     first = round(float(block["time_s"][outside.argmax()]), 3), name
                     self.unsafe = min(first, self.unsafe or first)
             self.known_scans += int(known.sum())
+            for name, quantity in lab.quantities.items():
+                values = block[name].astype(np.float64)
+                weights = np.isfinite(values) * (block[quantity.per] if quantity.per else 1.0)
+                total, weight = self.sums[name]
+                self.sums[name] = total + float(np.nansum(values * weights)), weight + float(weights.sum())
 
 
 def _outcome(lab: Lab, entry: Attack | Fault, event: Event | None, events: list[Event], alerts: list[Alert]) -> Outcome:

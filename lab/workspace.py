@@ -4,11 +4,12 @@ import shutil
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 from .. import plc_programs
 from ..attacker.drill import Drill, load_drill, named_drills
 from ..attacker.faults import FAULT_KINDS
-from ..core.description import LAB_FILE, SHIPPED_LABS, Lab
+from ..core.description import DEFAULT_PLANT, LAB_FILE, SHIPPED_LABS, Lab, find_lab, shipped_lab
 from ..core.errors import LabError, suggest
 from ..core.schema import errors_of
 from ..plant import plant_for
@@ -25,6 +26,7 @@ class Workspace:
     lab: Lab
     lab_file: Path | None = None  # None for the shipped lab
     floor_added: bool = False  # the floor sensors are not the lab file's, and so exist only in the mock
+    chosen: bool = False  # the user named the lab file or the plant, so no drill may pick another
 
     def with_floor(self) -> "Workspace":
         """With the floor sensors: those of the lab file, or else the shipped add-on."""
@@ -33,6 +35,25 @@ class Workspace:
         if self.lab.plc.external:
             raise LabError(f"{self.lab_file}: its PLC polls no floor sensors; run tanklab floor add, and deploy again")
         return replace(self, lab=self.lab.with_floor(), floor_added=True)
+
+    @classmethod
+    def find(cls, lab_file: Path | None = None, plant: str | None = None) -> Self:
+        """The named lab file; or else the working folder's, if it is of `plant`; or else that plant's shipped lab."""
+        return cls(*find_lab(lab_file, plant), chosen=bool(lab_file or plant))
+
+    def for_plant(self, plant: str) -> Self:
+        """Where a drill or a run of `plant` belongs: here, or else in that plant's shipped lab."""
+        if self.chosen or plant == self.lab.plant:
+            return self
+        return replace(self, lab=shipped_lab(plant).with_detectors(self.lab.monitor.detectors), lab_file=None)
+
+    def aim(self, drill: Drill, source: object) -> tuple[Self, Drill]:
+        """The workspace that `drill` picks, and the drill checked against it. `source` names it in errors."""
+        try:
+            workspace = self.for_plant(drill.plant)
+        except LabError as error:
+            raise LabError(f"{source}: {error}") from error
+        return workspace, workspace.checked(drill, source)
 
     @cached_property
     def plant(self) -> type[Plant]:
@@ -50,15 +71,25 @@ class Workspace:
 
     @property
     def drills(self) -> dict[str, Path]:
-        return named_drills(self.lab_file and self.lab_file.parent / DRILLS_FOLDER)
+        """This plant's shipped drills, and the user's own."""
+        return named_drills(self._own_drills, self.lab.plant)
+
+    @property
+    def all_drills(self) -> dict[str, Path]:
+        """With those of the other plants too."""
+        return named_drills(self._own_drills, None)
+
+    @property
+    def _own_drills(self) -> Path | None:
+        return self.lab_file and self.lab_file.parent / DRILLS_FOLDER
 
     def drill_file(self, name_or_path: str) -> Path:
         path = Path(name_or_path)
         if path.is_file() or path.suffix or len(path.parts) > 1:
             return path
-        by_folded = {name.casefold(): path for name, path in self.drills.items()}
+        by_folded = {name.casefold(): path for name, path in self.all_drills.items()}
         if name_or_path.casefold() not in by_folded:
-            raise LabError(f"no drill or file is named {name_or_path!r}; {suggest(name_or_path, self.drills)}")
+            raise LabError(f"no drill or file is named {name_or_path!r}; {suggest(name_or_path, self.all_drills)}")
         return by_folded[name_or_path.casefold()]
 
     def drill(self, path: Path) -> Drill:
@@ -83,17 +114,18 @@ class Workspace:
         return path.with_stem(f"{path.stem}-mock") if rehearsal else path
 
 
-def copy_out(folder: Path) -> list[Path]:
+def copy_out(folder: Path, plant: str = DEFAULT_PLANT) -> list[Path]:
     """Copy the shipped lab, program and drills into `folder`, unless that would overwrite anything."""
-    program = SHIPPED_PROGRAMS / "tanks.st"
+    shipped = Workspace(shipped_lab(plant.strip().lower()))
+    program = shipped.program_file
     copies = {folder / program.name: program}
-    copies |= {folder / DRILLS_FOLDER / path.name: path for path in named_drills().values()}
+    copies |= {folder / DRILLS_FOLDER / path.name: path for path in shipped.drills.values()}
     lab_file = folder / LAB_FILE
     for target in (lab_file, *copies):
         if target.exists():
             raise LabError(f"{target} exists, so nothing was copied; name an empty folder")
     (folder / DRILLS_FOLDER).mkdir(parents=True, exist_ok=True)
-    description = (SHIPPED_LABS / "tanks.toml").read_text(encoding="utf-8")
+    description = (SHIPPED_LABS / f"{shipped.lab.plant}.toml").read_text(encoding="utf-8")
     lab_file.write_text(description.replace("# program = ", "program = "), encoding="utf-8")
     for target, source in copies.items():
         shutil.copyfile(source, target)

@@ -33,6 +33,8 @@ class Sampler:
         self._longest_gap_s = lab.timing.watchdog
         self._longest_gap = ceil(lab.timing.watchdog / lab.timing.scan)
         self._last_scan = -self._longest_gap - 1
+        # A synchronous row's commands answer its readings, so what drove a sample stands in the one before.
+        self._earlier: list[Floats] | None = [] if lab.timing.synchronous else None
         self.commanded = [any(signal in lab.actuators for signal in term.signals) for term in self._sensor.terms]
 
     def take(self, evidence: Evidence) -> Samples:
@@ -53,4 +55,8 @@ class Sampler:
 
         zeros = np.zeros(len(rows))
         terms = [term.evaluate(lookup) + zeros for term in self._sensor.terms]
+        if self._earlier is not None and len(rows):
+            pairs = zip(self._earlier or [term[:1] for term in terms], terms, strict=True)
+            self._earlier = [term[-1:] for term in terms]
+            terms = [np.concatenate((earlier, term[:-1])) for earlier, term in pairs]
         return Samples(rows, steps, evidence.values[self._name][rows], terms)

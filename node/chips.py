@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from math import nan
 
 from ..core.description import Lab
-from ..core.signals import PulseInput
+from ..core.signals import LinearInput, PulseInput, ThermistorInput
 from ..core.wiring import RAIL_CHANNELS, RAIL_DIVIDER, Board
 from .adc import AdcBus
 from .pins import OutputPins, Pulses
 
 RAIL_TOLERANCE = 0.1
+_ON_ADC = (LinearInput, ThermistorInput)
 
 
 def rail_volts(volts: Sequence[float]) -> dict[float, float]:
@@ -28,7 +29,7 @@ class ChipIO:
         self.write, self.tick = outputs.write, outputs.tick
         self._now = board.now
         self._adcs = adcs
-        self._address = lab.zones[zone].adc
+        self._address = lab.hardware(zone).adc
         sources = [lab.sensors[name].input for name in lab.sensors_in(zone)]
         self._sources = [Pulses(board.gpio, each.pin) if isinstance(each, PulseInput) else each for each in sources]
 
@@ -41,6 +42,6 @@ class ChipIO:
             return taken_at, raw
         rails = rail_volts(volts)
         for index, source in enumerate(self._sources):
-            if not isinstance(source, Pulses) and rail_is_sound(source.supply_volts, rails[source.supply_volts]):
+            if isinstance(source, _ON_ADC) and rail_is_sound(source.supply_volts, rails[source.supply_volts]):
                 raw[index] = volts[source.channel] * source.supply_volts / rails[source.supply_volts]
         return taken_at, raw

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from math import log, nan
 
-from ..core.signals import Input, LinearInput, PulseInput, ThermistorInput
+from ..core.signals import DirectInput, Input, LinearInput, PulseInput, ThermistorInput
 
 # An open or shorted sensor pulls its input to a rail.
 RAIL_MARGIN_VOLTS = 0.05
@@ -23,6 +23,8 @@ def converter(source: Input) -> Converter:
             return _thermistor(source)
         case PulseInput():
             return _pulse_rate(source)
+        case DirectInput():
+            return lambda reading, _: reading
 
 
 def _linear(source: LinearInput) -> Converter:

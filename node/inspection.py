@@ -5,7 +5,7 @@ from functools import partial
 
 from ..core.description import Lab
 from ..core.errors import LabError
-from ..core.signals import LinearInput, PulseInput, ThermistorInput
+from ..core.signals import LinearInput, ThermistorInput
 from ..core.wiring import RAIL_CHANNELS, Board
 from .adc import AdcBus
 from .chips import ChipIO, rail_volts
@@ -18,7 +18,7 @@ _VOLTS_PER_COUNT = 4.096 / 32768
 
 
 def _volts(lab: Lab, zone: int, adcs: AdcBus) -> list[float]:
-    address = lab.zones[zone].adc
+    address = lab.hardware(zone).adc
     try:
         return adcs.volts(address, range(4))
     except OSError as error:
@@ -30,14 +30,14 @@ def _volts(lab: Lab, zone: int, adcs: AdcBus) -> list[float]:
 
 def check_adc(lab: Lab, zone: int, adcs: AdcBus) -> str:
     _volts(lab, zone, adcs)
-    return f"answers at {lab.zones[zone].adc:#x}"
+    return f"answers at {lab.hardware(zone).adc:#x}"
 
 
 def _check_resolution(lab: Lab, zone: int, adcs: AdcBus) -> str:
     counts = [round(volts / _VOLTS_PER_COUNT) for _ in range(8) for volts in _volts(lab, zone, adcs)]
     if any(counts) and not any(count % 16 for count in counts):
         raise LabError("it gives only 12 bits, so it is an ADS1015 sold as an ADS1115; replace it")
-    return f"a 16-bit converter at {lab.zones[zone].adc:#x}"
+    return f"a 16-bit converter at {lab.hardware(zone).adc:#x}"
 
 
 def _check_rail(lab: Lab, zone: int, adcs: AdcBus, nominal: float) -> str:
@@ -72,7 +72,7 @@ def zone_checks(lab: Lab, zone: int, board: Board) -> Iterator[Check]:
     for nominal in RAIL_CHANNELS:
         yield f"zone {zone} {nominal:g} V rail", partial(_check_rail, lab, zone, adcs, nominal)
     for name in lab.sensors_in(zone):
-        if not isinstance(source := lab.sensors[name].input, PulseInput):
+        if isinstance(source := lab.sensors[name].input, LinearInput | ThermistorInput):
             yield name, partial(_check_channel, lab, name, source, adcs)
 
 

@@ -84,13 +84,16 @@ class Node:
         words += quality, (self._inputs[-1] + 1) & 0xFFFF
         # One assignment, so that no reply mixes two scans.
         self._inputs[:] = words
+        self.act(now)
+        self._io.tick()
 
+    def act(self, now: float) -> None:
+        """Apply what the PLC last wrote, as far as the last readings allow."""
         wanted = self._coils + self._holding
         heartbeat = wanted.pop()
-        allowed = self._safety.allow(wanted + self._permits, heartbeat, readings, now)
+        allowed = self._safety.allow(wanted + self._permits, heartbeat, self._readings, now)
         if allowed != self._applied:
             self._apply(allowed)
-        self._io.tick()
 
     def stop(self) -> None:
         self._apply([0] * len(self._full_words))

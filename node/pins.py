@@ -26,8 +26,7 @@ def _claiming(pin: int) -> Iterator[None]:
 
 
 def output_pins(lab: Lab, zone: int) -> list[int]:
-    pins = {name: each.pin for name, each in lab.actuators.items()}
-    pins |= {permit_of(name): each.pin for name, each in lab.permits.items()}
+    pins = lab.hardware(zone).pins | {permit_of(name): each.pin for name, each in lab.permits.items()}
     return [pins[name] for name in RegisterMap(lab).zones[zone].outputs]
 
 
@@ -67,7 +66,7 @@ class OutputPins:
     def __init__(self, lab: Lab, zone: int, gpio: Any) -> None:
         self._gpio = gpio
         self._pins = output_pins(lab, zone)
-        self._watchdog = lab.zones[zone].watchdog_pin
+        self._watchdog = lab.hardware(zone).watchdog_pin
         self._period = max(1, round(DUTY_PERIOD_S / lab.timing.scan))
         self._scans = 0
         self._duties = [0.0] * len(self._pins)

@@ -6,9 +6,10 @@ from ..core.description import Lab
 from ..core.errors import LabError, suggest
 from ..core.registers import permit_of
 from .base import Plant
+from .reactor import Reactor
 from .tanks import Tanks
 
-PLANTS: dict[str, type[Plant]] = {"tanks": Tanks}
+PLANTS: dict[str, type[Plant]] = {"tanks": Tanks, "reactor": Reactor}
 
 
 def plant_for(lab: Lab, lab_file: Path | None) -> type[Plant]:
@@ -19,6 +20,7 @@ def plant_for(lab: Lab, lab_file: Path | None) -> type[Plant]:
         (lab.sensors, plant.SENSORS),
         (lab.actuators, plant.ACTUATORS),
         (map(permit_of, lab.permits), plant.PERMITS),
+        (lab.quantities, plant.QUANTITIES),
     )
     for names, simulated in wanted:
         for name in sorted(set(names) - set(simulated)):

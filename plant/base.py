@@ -16,11 +16,12 @@ class Plant(ABC):
     SENSORS: ClassVar[tuple[str, ...]]
     ACTUATORS: ClassVar[tuple[str, ...]]
     PERMITS: ClassVar[tuple[str, ...]] = ()
+    QUANTITIES: ClassVar[tuple[str, ...]] = ()  # what it reports beside its sensors
     FAULTS: ClassVar[Collection[tuple[str, str]]] = ()  # kind and signal
     Conditions: ClassVar[type[Table]]  # what a drill's [conditions] may say
 
-    truth: tuple[float, ...]  # per sensor and then per actuator, in its unit
-    sample: tuple[float, tuple[float, ...]]  # plant time, and per sensor its volts or running pulse count
+    truth: tuple[float, ...]  # per sensor, actuator and quantity, in its unit
+    sample: tuple[float, tuple[float, ...]]  # plant time, and per sensor its volts, pulse count or direct reading
     outputs: list[float]  # per actuator and then per permit, 0 to 1
     faults: dict[tuple[str, str], float]  # those in force, and their values
 

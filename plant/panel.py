@@ -6,7 +6,7 @@ from random import Random
 
 from ..core.description import Lab
 from ..core.registers import permit_of
-from ..core.signals import PulseInput, ThermistorInput
+from ..core.signals import DirectInput, PulseInput, ThermistorInput
 from ..core.wiring import RAIL_CHANNELS, RAIL_DIVIDER
 from .ads1115 import Ads1115, I2cBus
 from .base import Plant
@@ -35,22 +35,25 @@ class Panel:
     """Wired as `lab` says, with one Pi a zone. It starts armed."""
 
     def __init__(self, lab: Lab, plant: Plant, random: Random) -> None:
-        self._lab, self.plant = lab, plant
+        self.plant = plant
         self.headers = {zone: Header() for zone in lab.zones}
         self.adcs = {zone: Ads1115(partial(self._volts, zone)) for zone in lab.zones}
-        self._buses = {zone: I2cBus({each.adc: self.adcs[zone]}, random) for zone, each in lab.zones.items()}
+        self._hardware = {zone: lab.hardware(zone) for zone in lab.zones}
+        self._buses = {zone: I2cBus({each.adc: self.adcs[zone]}, random) for zone, each in self._hardware.items()}
         self.armed = True
         self._faults: Mapping[tuple[str, str | int], float] = {}
         self._last_edge = dict.fromkeys(lab.zones, (0, 0.0))
 
         outputs = plant.ACTUATORS + plant.PERMITS
-        self._drives = [(outputs.index(name), each.zone, each.pin) for name, each in lab.actuators.items()]
+        self._drives = [
+            (outputs.index(name), zone, pin) for zone, each in self._hardware.items() for name, pin in each.pins.items()
+        ]
         self._drives += [(outputs.index(permit_of(name)), each.zone, each.pin) for name, each in lab.permits.items()]
         self._analogue, self._meters = {}, {}
         for name, sensor in lab.sensors.items():
             if isinstance(sensor.input, PulseInput):
                 self._meters[name] = (self.headers[sensor.zone], sensor.input.pin, plant.SENSORS.index(name))
-            else:
+            elif not isinstance(sensor.input, DirectInput):
                 self._analogue[sensor.zone, sensor.input.channel] = (name, sensor.input, plant.SENSORS.index(name))
         self._pulses = dict.fromkeys(self._meters, 0)
 
@@ -76,7 +79,7 @@ class Panel:
         plant = self.plant
         now = plant.sample[0]
         for zone, header in self.headers.items():
-            edges = header.edges.get(self._lab.zones[zone].watchdog_pin, 0)
+            edges = header.edges.get(self._hardware[zone].watchdog_pin, 0)
             if edges != self._last_edge[zone][0]:
                 self._last_edge[zone] = edges, now
             elif now - self._last_edge[zone][1] > RELAY_TIMEOUT_S - 0.001:

@@ -45,6 +45,18 @@ class Poller:
         """Poll until there is something to wait for, and return when to go on."""
         return now + next(self._waits)
 
+    def around(self, scan: Callable[[float], object], now: float) -> None:
+        """A synchronous cycle, in place of `step`: read every zone, scan, and write every zone."""
+        for reading in (True, False):
+            for link, requests in self._devices:
+                for function, count, buffer, place in requests:
+                    if reading == (function == READ_INPUTS):
+                        reply, _ = link(function, count, None if reading else buffer[place])
+                        if reading and reply is not None:
+                            buffer[place] = reply
+            if reading:
+                scan(now)
+
     def _poll_forever(self, pause_s: float) -> Iterator[float]:
         while True:
             spent = 0.0

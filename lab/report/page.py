@@ -8,7 +8,7 @@ from ...attacker.kinds import KINDS
 from ...core.description import Lab
 from ...core.registers import quality_of
 from ...core.runs import Run
-from ...core.schema import spoken_duration
+from ...core.schema import spoken_duration, spoken_moment
 from ...core.view import Rows
 from ..summary import headline, target_of
 from ..verdict import Verdict, alerts_of, settings_of
@@ -33,7 +33,7 @@ def write_report(run: Run, verdict: Verdict) -> Path:
     named = [each.signal for each in verdict.attacks + verdict.faults] + [
         name for alert in alerts for name in alert.involved
     ]
-    first = dict.fromkeys([*(name for name in named if name), *lab.signals])
+    first = dict.fromkeys([*(name for name in named if name), *lab.sensors, *lab.quantities, *lab.signals])
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -53,6 +53,7 @@ def write_report(run: Run, verdict: Verdict) -> Path:
         },
         target_of=target_of,
         spoken=spoken_duration,
+        moment=spoken_moment,
         width=WIDTH,
         attack_spans=sorted(
             {span(a.start_s, a.end_s) for a in verdict.attacks + verdict.faults if a.start_s is not None}
@@ -80,6 +81,8 @@ def _blank_unread(lab: Lab, seen: Rows) -> Rows:
 def _charts(
     lab: Lab, name: str, truth: dict[str, Envelope], seen: dict[str, Envelope], monitor: dict[str, Envelope]
 ) -> list[Chart]:
+    if name in lab.quantities:
+        return [chart(lab.quantities[name].unit, 100, [("true", "true", truth.get(name))])]
     if name in lab.setpoints:
         return [chart(lab.setpoints[name].unit, 70, [("in the PLC", "seen", seen.get(name))])]
     if name in lab.actuators:

@@ -1,0 +1,153 @@
+(* Ricker's (1993) four PI loops for the simplified Tennessee Eastman reactor, one scan every 0.1 h.
+   Flows are in 0.02 kmol/h, pressures in 0.2 kPa, shares in 0.01 mol percent and valves in 0.01 percent.
+   `tanklab map --plant reactor` prints the addresses that the lab file gives. *)
+
+(* Passes a reading on while it is believable. Otherwise it holds the last one that was, for two scans at most. *)
+FUNCTION_BLOCK Validated
+  VAR_INPUT
+    reading : INT;
+    good : BOOL;
+    lowest : INT;
+    highest : INT;
+  END_VAR
+  VAR_OUTPUT
+    held : INT;
+    usable : BOOL;
+  END_VAR
+  VAR
+    grace : INT;
+  END_VAR
+  IF good AND reading >= lowest AND reading <= highest THEN
+    held := reading;
+    grace := 3;
+  ELSE
+    grace := MAX(grace - 1, 0);
+  END_IF;
+  usable := grace > 0;
+END_FUNCTION_BLOCK
+
+(* The velocity form: how far to move the output in this scan. *)
+FUNCTION_BLOCK PiMove
+  VAR_INPUT
+    deviation : REAL;
+    gain : REAL;
+    reset_hours : REAL;
+  END_VAR
+  VAR_OUTPUT
+    change : REAL;
+  END_VAR
+  VAR
+    previous : REAL;
+  END_VAR
+  change := gain * (deviation - previous + 0.1 * deviation / reset_hours);
+  previous := deviation;
+END_FUNCTION_BLOCK
+
+(* A valve's next position. By hand it moves 5 percent a scan at most, so that the interlock can keep up. *)
+FUNCTION Moved : REAL
+  VAR_INPUT
+    position : REAL;
+    change : REAL;
+    by_hand : INT;
+  END_VAR
+  IF by_hand < 0 THEN
+    Moved := LIMIT(0.0, position + change, 100.0);
+  ELSE
+    Moved := LIMIT(position - 5.0, INT_TO_REAL(MIN(by_hand, 100)), position + 5.0);
+  END_IF;
+END_FUNCTION
+
+PROGRAM reactor
+  VAR
+    y4 AT %IW100 : INT;
+    y5 AT %IW101 : INT;
+    y7 AT %IW102 : INT;
+    zone1_quality AT %IW103 : WORD;
+    zone1_sequence AT %IW104 : UINT;
+
+    u1 AT %QW100 : INT;
+    u2 AT %QW101 : INT;
+    u3 AT %QW102 : INT;
+    zone1_heartbeat AT %QW103 : UINT;
+
+    y4_target AT %MW0 : INT := 5000;
+    y5_target AT %MW1 : INT := 13500;
+    y7_target AT %MW2 : INT := 4700;
+    (* In whole percent. Below zero is automatic. *)
+    u1_manual AT %MW3 : INT := -1;
+    u2_manual AT %MW4 : INT := -1;
+    u3_manual AT %MW5 : INT := -1;
+  END_VAR
+  VAR CONSTANT
+    OVERRIDE_KPA : REAL := 2900.0;
+    VENT_KPA : REAL := 2880.0;
+    VENTED_KPA : REAL := 2800.0;
+  END_VAR
+  VAR
+    flow : Validated;
+    pressure : Validated;
+    share : Validated;
+    override_loop : PiMove;
+    flow_loop : PiMove;
+    pressure_loop : PiMove;
+    share_loop : PiMove;
+    previous_sequence : UINT;
+    fresh : BOOL;
+    running : BOOL;
+    venting : BOOL;
+    kpa : REAL;
+    cutback : REAL;
+    feed1 : REAL := 60.953273;
+    feed2 : REAL := 25.022322;
+    purge : REAL := 39.25777;
+  END_VAR
+
+  (* Inputs. OpenPLC keeps a silent node's last values and tells the program nothing, so watch the node's counter. *)
+  fresh := zone1_sequence <> previous_sequence;
+  previous_sequence := zone1_sequence;
+  flow(reading := y4, good := fresh AND (zone1_quality AND 16#0001) <> 16#0000, lowest := -500, highest := 30000);
+  pressure(reading := y5, good := fresh AND (zone1_quality AND 16#0002) <> 16#0000, lowest := -500, highest := 30000);
+  share(reading := y7, good := fresh AND (zone1_quality AND 16#0004) <> 16#0000, lowest := -500, highest := 10500);
+  running := flow.usable AND pressure.usable AND share.usable;
+  kpa := 0.2 * INT_TO_REAL(pressure.held);
+
+  (* The published loops have no trip. In manual they no longer hold the pressure, so there an interlock does. *)
+  venting := MAX(u1_manual, u2_manual, u3_manual) >= 0 AND (kpa >= VENT_KPA OR (venting AND kpa > VENTED_KPA));
+
+  IF running AND NOT venting THEN
+    (* Anyone who reaches the PLC can write a set point, so each is clamped. *)
+    override_loop(deviation := OVERRIDE_KPA - kpa, gain := 0.7, reset_hours := 3.0);
+    cutback := MIN(cutback + override_loop.change, 0.0);
+    flow_loop(
+      deviation := 0.02 * INT_TO_REAL(LIMIT(4000, y4_target, 5500) - flow.held) + cutback,
+      gain := 0.1, reset_hours := 1.0);
+    pressure_loop(
+      deviation := 0.2 * INT_TO_REAL(LIMIT(12500, y5_target, 14250)) - kpa, gain := -0.25, reset_hours := 1.5);
+    share_loop(
+      deviation := 0.01 * INT_TO_REAL(LIMIT(4200, y7_target, 5200) - share.held), gain := 2.0, reset_hours := 3.0);
+    feed1 := Moved(feed1, flow_loop.change, u1_manual);
+    feed2 := Moved(feed2, share_loop.change, u2_manual);
+    purge := Moved(purge, pressure_loop.change, u3_manual);
+    u1 := TRUNC(100.0 * feed1 + 0.5);
+    u2 := TRUNC(100.0 * feed2 + 0.5);
+    u3 := TRUNC(100.0 * purge + 0.5);
+  ELSE
+    (* The safe state: both feeds shut, and the purge open. *)
+    u1 := 0;
+    u2 := 0;
+    u3 := 10000;
+    IF venting THEN
+      feed1 := MIN(feed1, 50.0); (* Back at a wide setting, it would outrun the interlock. *)
+    END_IF;
+  END_IF;
+
+  (* A node drops its outputs when this stops changing. *)
+  zone1_heartbeat := zone1_heartbeat + 1;
+END_PROGRAM
+
+CONFIGURATION Config0
+  RESOURCE Res0 ON PLC
+    TASK task0(INTERVAL := T#360s, PRIORITY := 0);
+    PROGRAM instance0 WITH task0 : reactor;
+  END_RESOURCE
+END_CONFIGURATION
