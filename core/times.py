@@ -32,6 +32,7 @@ _STAMP = rf"^{_DATE}(?:[t_, ]+{_CLOCK})?$"
 _TIME_OF_DAY = r"^[0-9]{1,2}:[0-9]{2}"
 _ISO = ("%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f%#z")
 _SPREADSHEET_EPOCH_DAYS = 25569  # spreadsheets count days from the end of 1899
+_EARLIEST_S = 1e9
 _LATEST_S = 1e11  # a larger Unix time is in milliseconds, microseconds or nanoseconds
 
 
@@ -39,8 +40,21 @@ def time_columns(table: TableFile, first: Block) -> list[str]:
     """Every column that tells the time, by its name or by what it holds. The best comes first."""
     named = [name for name in table.names if _NAME.fullmatch(folded(name)) or name == "t"]
     stamped = [name for name in table.names if _holds(first, name, _STAMP) or _holds(first, name, _TIME_OF_DAY)]
-    filled = [name for name in named if first.frame[name].null_count() < len(first)]
-    return list(dict.fromkeys(sorted(stamped, key=lambda name: not _holds(first, name, _STAMP)) + filled))
+    stamped.sort(key=lambda name: not _holds(first, name, _STAMP))
+    # The first column may hold Unix time under any name, or none.
+    leading = table.names[0]
+    if first.is_numeric(leading) and (first.numbers(leading) > _EARLIEST_S).all():
+        named.append(leading)
+    return list(dict.fromkeys(stamped + [name for name in named if _runs_on(first, name)]))
+
+
+def _runs_on(block: Block, name: str) -> bool:
+    """Unlike a temperature that happens to be called t, time moves one way."""
+    if not block.is_numeric(name):
+        return True
+    steps = np.diff(values := block.numbers(name))
+    rises, falls = int((steps > 0).sum()), int((steps < 0).sum())
+    return 10 * min(rises, falls) < max(rises, falls) or (len(values) == 1 and not np.isnan(values[0]))
 
 
 def _holds(block: Block, name: str, pattern: str) -> bool:
@@ -67,7 +81,7 @@ class Clock:
         if self.dated and not _holds(first, name, ":"):
             self._second = next((each for each in columns[1:] if _holds(first, each, _TIME_OF_DAY)), None)
         self._scale, self._shift = 1.0, 0.0
-        if not (self.dated or self._daily or first.frame[name].dtype == pl.Duration):
+        if not (self.dated or self._daily):
             self._settle_unit(abs(float(np.nan_to_num(first.numbers(name)[0]))))
 
     def _settle_unit(self, start: float) -> None:
@@ -81,9 +95,8 @@ class Clock:
 
     def seconds(self, block: Block) -> Floats:
         column = block.frame[self._name]
-        if column.dtype == pl.Duration:
-            time = column.dt.total_microseconds().to_numpy() / 1e6
-        elif column.dtype == pl.Datetime and not self._second:
+        time: Floats
+        if column.dtype == pl.Datetime and not self._second:
             time = column.dt.epoch("us").to_numpy() / 1e6
         elif self._shift:
             time = (block.numbers(self._name) * self._scale + self._shift).round(2)
@@ -110,7 +123,7 @@ class Clock:
         for spelling in _ISO:
             if re.match(r"\d{4}-", texts[0] or "") and _iso(texts.head(1), spelling).null_count() == 0:
                 if (moments := _iso(texts, spelling)).null_count() == 0:
-                    return moments.dt.epoch("us").to_numpy() / 1e6
+                    return np.asarray(moments.dt.epoch("us").to_numpy() / 1e6)
                 break
         fields = _fields(texts)
         if self._order is None and not np.array_equal(*_both_ways(fields), equal_nan=True):

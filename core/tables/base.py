@@ -79,6 +79,9 @@ class Block:
     def lines(self) -> Sequence[int]:
         return self._lines()
 
+    def head(self, rows: int) -> "Block":
+        return Block(self._table, self.frame.head(rows), self.done, lambda: self.lines[:rows])
+
     def place(self, row: int) -> str:
         return f"{self._table.path}:{self.lines[row]}"
 
@@ -113,6 +116,10 @@ class Block:
 
     def _plain(self, name: str) -> pl.Series:
         texts = self.texts(name)
+        if self._table.notation.decimal_marks == "." and texts.cast(pl.Float64, strict=False).is_finite().all(
+            ignore_nulls=False
+        ):
+            return texts
         plain = self._table.notation.plain(texts)
         wrong = plain.cast(pl.Float64, strict=False).is_null() & plain.is_not_null()
         if wrong.any():

@@ -49,11 +49,11 @@ class Delimited(TableFile):
 
     def _parse(self, chunk: str, line: int, numeric: Collection[str]) -> pl.DataFrame:
         """The quickest way that works: straight to numbers, or to text, or cell by cell, which finds the faults."""
-        texts = dict.fromkeys(self.names, pl.String())
+        texts: dict[str, pl.DataType] = dict.fromkeys(self.names, pl.String())
         marks = self.notation.decimal_marks
         # polars would take 1.234 for a decimal, whatever the file has shown.
         typed = marks == "." or (marks == "," and not self._may_hold_point(chunk))
-        schemas = [texts | dict.fromkeys(numeric, pl.Float64())] if numeric and typed else []
+        schemas = [{**texts, **dict.fromkeys(numeric, pl.Float64())}] if numeric and typed else []
         # polars does not see a quotation mark after a space.
         if '"' not in chunk or f'{self._separator} "' not in chunk:
             # Its first line tells polars how wide the table is, with room for a separator that ends each row.

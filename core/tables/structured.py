@@ -39,6 +39,7 @@ class Parquet(TableFile):
             with self._errors():
                 frame = self._scan.slice(start, rows).collect()
             frame.columns = self.names
+            frame = frame.with_columns(pl.col(pl.Duration).dt.total_microseconds() / 1e6)
             end = start + frame.height
             yield Block(self, frame, end / self._height, partial(range, start + 1, end + 1))
 

@@ -1,0 +1,130 @@
+"""A table as a recording: which columns are time, labels and signals, and where the gaps are."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ...core.errors import LabError
+from ...core.tables import Block, TableFile, open_table
+from ...core.tables.base import folded
+from ...core.times import Clock, time_columns
+from ..evidence import Floats
+from ..readings import Readings, SignalInfo
+from .labels import label_columns, read_labels, tells_of_labels
+from .recording import Hints, Piece, Recording
+
+_TELLING_ROWS = 1000
+_COUNTER_NAMES = ("unnamed: 0", "index", "index level 0", "row", "sample", "step", "id", "n", "no", "no.", "#")
+# How much more a table must vary down its columns than along its rows, to be taken as lying on its side.
+_SIDEWAYS = 10.0
+
+
+class TableRecording(Recording):
+    """`wanted` names help to find the header."""
+
+    def __init__(self, path: Path, hints: Hints = Hints(), wanted: Collection[str] = ()) -> None:  # noqa: B008
+        self.path, self.notes = path, []
+        table = open_table(path, wanted)
+        if (first := next(table.blocks(), None)) is None:
+            raise LabError(f"{path}: no rows; add some under the header")
+        if _on_its_side(table, first):
+            self.notes = [f"{path} holds one signal a line, and is read that way."]
+            table = _Turned(table)
+            first = table.whole()
+        self._table = table
+        first = first.head(_TELLING_ROWS)
+        ignored = {column for name in hints.ignore if (column := table.find(name))}
+        self.columns = table.names
+        self.label = next(iter(table.require([hints.label]) if hints.label else label_columns(table)), None)
+        times = [name for name in time_columns(table, first) if name not in ignored and name not in wanted]
+        self._clock = None
+        if clocks := table.require([hints.time]) if hints.time else times:
+            self._clock = Clock(table, first, clocks, hints.dates)
+            self.dated = self._clock.dated
+        self.period, self._longest_step = self._pace(first)
+        # What a header leaves unnamed is a row number, or the nothing after a last separator.
+        others = {*ignored, *times, *clocks, self.label, *(table.unnamed if table.headed else ())}
+        self.signals = {
+            name: SignalInfo()
+            for name in table.names
+            if name not in others and not tells_of_labels(name) and not _counts_rows(table, first, name)
+        }
+
+    def _pace(self, first: Block) -> tuple[float | None, float]:
+        """The usual step in time, and the longest that is no gap."""
+        if not self._clock:
+            return None, np.inf
+        steps = np.diff(time := self._clock.seconds(first))
+        if (steps < 0).sum() > (steps > 0).sum():
+            raise LabError(f"{self.path}: the newest row comes first; sort the rows from oldest to newest")
+        if not len(steps := steps[steps > 0]):
+            return None, np.inf
+        period = float(np.median(steps))
+        # Times cut to the second skip one now and then.
+        tick = 1.0 if (time % 1 == 0).all() else 0.0
+        return period, max(1.5 * period, period + tick, float(np.quantile(steps, 0.8, method="lower")) * 1.5)
+
+    def _columns_for(self, names: Sequence[str]) -> list[str]:
+        """By name or, where the names were made up from positions, by position."""
+        if not _positional(names) or {*names} <= {*self.signals}:
+            return self._table.require(names)
+        if len(self.signals) != len(names):
+            raise LabError(
+                f"{self.path}: {len(self.signals)} signals, where {len(names)} without names are expected; "
+                "give every file the same columns, or --ignore the extra ones"
+            )
+        return list(self.signals)
+
+    def pieces(self, names: Sequence[str] | None = None, labelled: bool = False) -> Iterator[Piece]:
+        names = tuple(self.signals if names is None else names)
+        columns = self._columns_for(names)
+        before, count = np.nan, 0
+        for block in self._table.blocks(numeric=columns):
+            time = self._clock.seconds(block) if self._clock else np.arange(count, count + len(block), dtype=float)
+            steps = np.diff(time, prepend=before)
+            breaks = ~((steps >= 0) & (steps <= self._longest_step))
+            matrix = np.empty((len(block), len(columns)), order="F")
+            for position, column in enumerate(columns):
+                matrix[:, position] = self._numbers(block, column)
+            labels = read_labels(block, self.label) if labelled and self.label else None
+            yield Piece(Readings(names, time, matrix, breaks), labels, block.done)
+            before, count = time[-1], count + len(block)
+
+    def _numbers(self, block: Block, column: str) -> Floats:
+        try:
+            return block.numbers(column)
+        except LabError as error:
+            raise LabError(f"{error}, or fit with --ignore {column!r}") from error
+
+
+def _positional(names: Sequence[str]) -> bool:
+    """Whether these names say nothing but where the columns stand."""
+    return bool(names) and all(name.removeprefix("column").isdigit() for name in names)
+
+
+def _counts_rows(table: TableFile, first: Block, name: str) -> bool:
+    if folded(name) not in _COUNTER_NAMES and (table.headed or name != table.names[0]):
+        return False
+    return first.is_numeric(name) and len(first) > 1 and bool(np.median(np.diff(first.numbers(name))) == 1)
+
+
+def _on_its_side(table: TableFile, first: Block) -> bool:
+    """Tennessee Eastman's d00.dat is stored so."""
+    if not (2 < len(first) < len(table.names) and _positional(table.names) and all(map(first.is_numeric, table.names))):
+        return False
+    matrix = np.nan_to_num([first.numbers(name) for name in table.names])
+    along, down = (np.abs(np.diff(matrix, axis=axis)).mean() for axis in (0, 1))
+    return bool(_SIDEWAYS * along < down)
+
+
+class _Turned(TableFile):
+    def __init__(self, table: TableFile) -> None:
+        block = table.whole(table.names)
+        super().__init__(table.path, [""] * len(block))
+        self._frame = pl.DataFrame(np.array([block.numbers(name) for name in table.names]), self.names, orient="row")
+
+    def blocks(self, numeric: Collection[str] = ()) -> Iterator[Block]:
+        yield Block(self, self._frame, 1.0, partial(range, 1, self._frame.height + 1))
