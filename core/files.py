@@ -1,7 +1,8 @@
 """Reading the text files that users hand us, and replacing those that they keep."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .errors import LabError
@@ -22,13 +23,21 @@ def read_text(path: Path, limit_bytes: int = MEGABYTE) -> str:
         raise LabError(f"{path}: not UTF-8 text; save it as UTF-8") from error
 
 
-def replace_text(path: Path, text: str) -> None:
-    """If the write fails, what was there before is kept."""
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write, which then takes the place of `path`. If the write fails, what was there before is kept."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        draft.write_text(text, encoding="utf-8")
+        yield draft
         draft.replace(path)
     except OSError as error:
+        cause = error.strerror or error
+        raise LabError(f"{path}: cannot be written: {cause}; check the folder and the disk") from error
+    finally:
         with suppress(OSError):
             draft.unlink()
-        raise LabError(f"{path}: cannot be written: {error.strerror}; check the folder and the disk") from error
+
+
+def replace_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")

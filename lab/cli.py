@@ -9,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from ..core.errors import LabError
+from .campaign_cli import campaign, export, risk
 from .options import Detectors, Json, LabFile, ModelFile, Out, PlantName, Plugins, Rehearse, Seed, Zones
 from .plc_cli import plc
 
@@ -87,12 +88,12 @@ def report(
 
 @app.command()
 def init(folder: Annotated[Path, Argument(help="Where to put them.")] = Path(), plant: PlantName = None) -> None:
-    """Copy out the lab file, program and drills for editing."""
+    """Copy out the lab file, program, drills and a campaign for editing."""
     from ..core.description import DEFAULT_PLANT
     from .workspace import copy_out
 
-    lab_file, program, *drills = copy_out(folder, plant or DEFAULT_PLANT)
-    print(f"Wrote {lab_file}, {program} and {len(drills)} drills in {drills[0].parent}.")
+    lab_file, program, sweep, *drills = copy_out(folder, plant or DEFAULT_PLANT)
+    print(f"Wrote {lab_file}, {program}, {sweep} and {len(drills)} drills in {drills[0].parent}.")
     print("Commands use them when run from that folder, or when given --lab.")
 
 
@@ -239,6 +240,8 @@ def monitor(
     serve_monitor(workspace, model_for(workspace, model), out)
 
 
+for command in (campaign, risk, export):
+    app.command()(command)
 app.add_typer(plc, name="plc")
 
 

@@ -62,7 +62,7 @@ def record_seen(workspace: Workspace, drill: Drill, seed: int) -> Rows:
     return np.concatenate(audience.blocks)
 
 
-def _commissioning_file(workspace: Workspace) -> Path:
+def commissioning_file(workspace: Workspace) -> Path:
     drills, own_name = workspace.drills, f"{workspace.lab.plant}-{COMMISSIONING_DRILL}"
     # A user's own comes before a shipped one, whichever of the two names it has.
     found = [drills[name] for name in (own_name, COMMISSIONING_DRILL) if name in drills]
@@ -72,7 +72,7 @@ def _commissioning_file(workspace: Workspace) -> Path:
 
 
 def commissioning_drill(workspace: Workspace) -> Drill:
-    drill = workspace.drill(path := _commissioning_file(workspace))
+    drill = workspace.drill(path := commissioning_file(workspace))
     if drill.attack or drill.fault:
         raise LabError(f"{path}: the monitor learns what is normal from this drill; remove its attacks and faults")
     return drill
@@ -147,6 +147,6 @@ def _fingerprint(workspace: Workspace) -> str:
     folders = [Path(str(package.__file__)).parent for package in (core, monitor, node, plant, plc)]
     sources = [source for folder in folders for source in sorted(folder.rglob("*.py"))]
     sources += [Path(inspect.getfile(each)) for each in (workspace.plant, Bench, MockSite, MockRig, Calls, _SeenOnly)]
-    for path in (workspace.program_file, _commissioning_file(workspace), *sources):
+    for path in (workspace.program_file, commissioning_file(workspace), *sources):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:20]

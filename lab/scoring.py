@@ -1,7 +1,8 @@
 """Which alert, if any, caught each attack or fault."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from math import inf
+from typing import Any, NamedTuple, TypeVar
 
 from ..attacker.drill import Attack
 from ..attacker.faults import Fault
@@ -17,6 +18,21 @@ class Event(NamedTuple):
     entry: Attack | Fault
     start: float
     end: float
+
+
+Span = TypeVar("Span", bound=tuple[Any, ...])  # it begins with a start and an end
+
+
+def overlapping(spans: Iterable[Span]) -> list[list[Span]]:
+    """In order of time, the groups of spans that leave no gap."""
+    groups: list[list[Span]] = []
+    reach = -inf
+    for span in sorted(spans, key=lambda span: span[0]):
+        if span[0] > reach:
+            groups.append([])
+        groups[-1].append(span)
+        reach = max(reach, span[1])
+    return groups
 
 
 def _names(lab: Lab, alert: Alert, entry: Attack | Fault) -> bool:

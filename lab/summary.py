@@ -34,12 +34,8 @@ def headline(verdict: Verdict) -> str:
         if verdict.unseen_s >= _BRIEF_S:
             harm = f"Nothing unsafe was recorded, but the rig was out of sight for {spoken_duration(verdict.unseen_s)}."
     else:
-        leads = [
-            verdict.unsafe_at_s - alarm.raised_s
-            for alarm in verdict.alarms
-            if alarm.raised_s < verdict.unsafe_at_s <= (alarm.cleared_s or verdict.unsafe_at_s)
-        ]
-        warning = f"{spoken_duration(max(leads))} after the alarm" if leads else "with no alarm up"
+        lead = verdict.warning_s
+        warning = "with no alarm up" if lead is None else f"{spoken_duration(lead)} after the alarm"
         harm = f"{verdict.unsafe_signal} became unsafe at {spoken_moment(verdict.unsafe_at_s)}, {warning}."
 
     false = {0: "No false alarms.", 1: "One false alarm."}.get(

@@ -56,6 +56,14 @@ class Verdict:
     aborted: str | None  # why a drill on water ended its attacks early
     complete: bool  # False if it was interrupted or killed
 
+    @property
+    def warning_s(self) -> float | None:
+        """How long an alarm had stood when the plant became unsafe."""
+        if (unsafe := self.unsafe_at_s) is None:
+            return None
+        standing = [each.raised_s for each in self.alarms if each.raised_s < unsafe <= (each.cleared_s or unsafe)]
+        return round(unsafe - min(standing), 3) if standing else None
+
 
 def settings_of(run: Run) -> tuple[Lab, Drill]:
     with errors_of(run.folder / SETTINGS):
@@ -66,10 +74,11 @@ def alerts_of(run: Run) -> list[Alert]:
     return [Alert.from_json(entry) for entry in run.journal("alerts")]
 
 
-def judge(run: Run) -> Verdict:
+def judge(run: Run, alerts: list[Alert] | None = None) -> Verdict:
+    """By the run's own alerts, or by those that another monitor raised on it."""
     lab, drill = settings_of(run)
     truth = _Truth(run, lab)
-    alerts, labels = alerts_of(run), run.journal("labels")
+    alerts, labels = alerts_of(run) if alerts is None else alerts, run.journal("labels")
 
     def happenings(key: str, entries: Sequence[Attack | Fault]) -> list[tuple[Attack | Fault, Event | None]]:
         moments = {(label[key], label["event"]): label["time_s"] for label in labels if key in label}

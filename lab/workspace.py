@@ -19,6 +19,7 @@ from ..plc.st import Program, load_program
 
 DRILLS_FOLDER = "drills"
 SHIPPED_PROGRAMS = Path(plc_programs.__file__).parent
+SHIPPED_CAMPAIGNS = Path(__file__).parent / "campaign"
 
 
 @dataclass(frozen=True)
@@ -115,10 +116,10 @@ class Workspace:
 
 
 def copy_out(folder: Path, plant: str = DEFAULT_PLANT) -> list[Path]:
-    """Copy the shipped lab, program and drills into `folder`, unless that would overwrite anything."""
+    """Copy the shipped lab, program, campaign and drills into `folder`, unless that would overwrite anything."""
     shipped = Workspace(shipped_lab(plant.strip().lower()))
     program = shipped.program_file
-    copies = {folder / program.name: program}
+    copies = {folder / program.name: program, folder / "campaign.toml": SHIPPED_CAMPAIGNS / f"{shipped.lab.plant}.toml"}
     copies |= {folder / DRILLS_FOLDER / path.name: path for path in shipped.drills.values()}
     lab_file = folder / LAB_FILE
     for target in (lab_file, *copies):

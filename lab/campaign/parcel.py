@@ -8,17 +8,18 @@ import threading
 from collections.abc import Callable
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from ... import attacker, core, lab, monitor, node, plant, plc
 from ...core.description import LAB_FILE, Lab, Mqtt
 from ...core.errors import LabError
 from ...core.files import read_text
 from ...core.schema import Table
-from ..commissioning import COMMISSIONING_DRILL
+from ..commissioning import commissioning_file
 from ..plugins import LOADED, load_plugins
 from ..workspace import DRILLS_FOLDER, Workspace
 
+Result = TypeVar("Result")
 Files = tuple[tuple[str, str], ...]  # names and texts
 _opening = threading.Lock()  # a Dask worker may have several threads
 
@@ -47,7 +48,7 @@ def _scratch() -> tempfile.TemporaryDirectory[str]:
 
 def files_of(workspace: Workspace) -> Files:
     """What a workspace reads from the disk, once its drill is loaded: the program first."""
-    program, normal = workspace.program_file, workspace.drill_file(COMMISSIONING_DRILL)
+    program, normal = workspace.program_file, commissioning_file(workspace)
     return (program.name, read_text(program)), (f"{DRILLS_FOLDER}/{normal.name}", read_text(normal))
 
 
@@ -113,7 +114,7 @@ def _opened(parcel: Parcel) -> Callable[[Any], object]:
     return work
 
 
-def attempt(work: Callable[[], object]) -> object:
+def attempt(work: Callable[[], Result]) -> Result | Failure:
     try:
         return work()
     except LabError as error:

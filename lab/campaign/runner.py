@@ -13,10 +13,9 @@ from ...core.errors import LabError
 from ..terminal import ProgressBar
 from .cluster import on_cluster
 from .cores import core_count, on_cores
-from .parcel import Failure, Parcel, attempt
+from .parcel import Failure, Parcel, Result, attempt
 
 Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 
 class Runner(NamedTuple):
