@@ -17,8 +17,8 @@ from .samples import RESTART, Sampler, Samples
 
 LEAST_SAMPLES = 6000
 # Kalman gains to choose from. The least forgets an offset in 100 samples, which rides out a warmer room;
-# above the greatest, a step would be swallowed before the tests had seen it.
-_GAINS = (0.01, 0.015, 0.02, 0.03, 0.05)
+# above what the sensor's `forgets_in` allows, a step would be swallowed before the tests had seen it.
+_GAINS = (0.01, 0.015, 0.02, 0.03, 0.05, 0.1, 0.15, 0.2, 0.25, 0.33, 0.5)
 _SETTLING = 500  # samples left out after a restart
 _SEARCH_SAMPLES = 15000
 _NEGLIGIBLE = 1e-9
@@ -63,7 +63,7 @@ def identify(lab: Lab, name: str, normal: Evidence) -> SensorModel:
     )
     drive = np.concatenate((np.zeros(HISTORY), coefficients @ whole.terms))
     unsettled = unrest(drive, unrest_weights(model))
-    noise = _noise(misfit, unsettled, whole, _least_noise(sensor, lab.timing.scan))
+    noise = _noise(misfit, unsettled, whole, _least_noise(sensor, lab.timing.scan), 1 / sensor.forgets_in)
     if not model.integrates:
         wandered = np.abs(_lagged(misfit * whole.settled, _WANDER_SAMPLES)).max()
         noise["largest_offset"] = float(
@@ -155,14 +155,14 @@ class _Regression:
         return dynamics(searches[best].x, best)
 
 
-def _noise(misfit: Floats, unsettled: Floats, fit: _Regression, least_noise: float) -> dict[str, float]:
+def _noise(misfit: Floats, unsettled: Floats, fit: _Regression, least_noise: float, greatest_gain: float) -> dict[str, float]:
     # A balance takes a change of drive in its stride. Anything else is briefly far from its prediction.
     changing = np.zeros_like(fit.settled) if fit.integrates else unsettled > 1e-4 * unsettled.max()
     if (fit.settled & ~changing).sum() < LEAST_SAMPLES // 2:
         changing = unsettled > np.median(unsettled)
     calm = fit.settled & ~changing
     held = misfit[np.maximum.accumulate(np.where(changing, 0, np.arange(len(misfit))))]
-    errors = {gain: _innovations(held, gain)[calm] ** 2 for gain in _GAINS}
+    errors = {gain: _innovations(held, gain)[calm] ** 2 for gain in _GAINS if gain <= greatest_gain}
     least = min(squares.mean() for squares in errors.values())
     gain = next(gain for gain, squares in errors.items() if squares.mean() <= 1.01 * least)
     # The noisier stretches set the level: a closed valve's silence must not vouch for an open one.

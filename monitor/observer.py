@@ -45,7 +45,8 @@ class Observer:
         self._sampler = Sampler(lab, name, model.least_divisors)
         self._weights = unrest_weights(model)
         lags = model.actuator_lag + model.sensor_lag
-        doubt = _TIMING_DOUBT_SCANS + _TIMING_DOUBT_OF_LAGS * lags if model.integrates else _GAIN_DOUBT
+        timing_doubt = 0.0 if lab.timing.synchronous else _TIMING_DOUBT_SCANS
+        doubt = timing_doubt + _TIMING_DOUBT_OF_LAGS * lags if model.integrates else _GAIN_DOUBT
         self._walk_per_unrest = doubt**2 / self._weights.sum()
         self._settling_samples = int(3 * lags) if model.integrates else model.delay + int(4 * lags)
         self._history = np.zeros((2, HISTORY))

@@ -33,7 +33,7 @@ LEVEL_TARGET, LEVEL_GAIN = 44.17670682730923, 1.4
 
 # These are tanklab's own choice: the instruments' standard deviations, and a slow wander of A in feed 1.
 NOISE = (0.1, 3.0, 0.05)
-FEED_WANDER, FEED_MEMORY_H = 0.0005, 20.0
+FEED_WANDER, FEED_MEMORY_H = 0.0002, 20.0
 
 
 class ReactorConditions(Table):
