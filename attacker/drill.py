@@ -23,22 +23,31 @@ from ..core.schema import (
     parse_seconds,
 )
 from .faults import Fault
-from .kinds import KINDS, LONGEST_REPLAY_S
+from .kinds import KINDS, LARGEST_VALUE, LONGEST_REPLAY_S
 
 SHIPPED_DRILLS = Path(__file__).parent / "drills"
 LONGEST_DRILL_S = 30 * 24 * 3600.0
 LONGEST_DELAY_S = 60.0
+MOST_STEALTHY = 20  # each follows the traffic from the start of the drill
+
+
+def _as_list(given: object) -> object:
+    return given.split(",") if isinstance(given, str) else given
 
 
 class Attack(Table):
     kind: Annotated[str, BeforeValidator(lambda word: known_name(str(word), KINDS, "kind"))]
     signal: str | None = None
     zone: int | None = None
-    value: Annotated[float, Field(ge=-1e9, le=1e9)] | None = None
+    value: Annotated[float, Field(ge=-LARGEST_VALUE, le=LARGEST_VALUE)] | None = None
     start: Seconds = 0.0
     when: WrittenCondition | None = None
     end: Period | None = None
     duration: Period | None = None
+    # For the stealthy kinds alone.
+    against: Annotated[tuple[str, ...], BeforeValidator(_as_list), Field(min_length=1, max_length=20)] | None = None
+    margin: Annotated[float, Field(ge=0, le=0.7)] | None = None
+    alpha: Annotated[float, Field(gt=0, lt=1)] | None = None
 
     @property
     def amount(self) -> float:
@@ -61,6 +70,12 @@ class Attack(Table):
         highest = {"drop": 1.0, "delay": LONGEST_DELAY_S, "replay": LONGEST_REPLAY_S, "noise": 1e9}.get(self.kind)
         if highest is not None and not 0 < self.amount <= highest:
             raise ValueError(f"the value is {kind.value}; keep it above 0 and at most {highest:g}")
+        if kind.stealthy and self.value == 0:
+            raise ValueError(f"the value is {kind.value}; make it positive or negative, or leave it out")
+        if not kind.stealthy and (self.against, self.margin) != (None, None):
+            raise ValueError(f"{self.kind} does not hide; remove `against` and `margin`, or use the kind surge")
+        if self.alpha is not None and self.kind != "geometric":
+            raise ValueError("only a geometric attack takes `alpha`; remove it")
         if self.end is not None and self.duration is not None:
             raise ValueError("`end` and `duration` say the same thing; keep one")
         if self.end is not None and self.end <= self.start:
@@ -146,6 +161,11 @@ class Drill(Table):
     def techniques(self) -> list[str]:
         return list(dict.fromkeys(code for attack in self.attack for code in KINDS[attack.kind].techniques))
 
+    @property
+    def stealthy(self) -> list[Attack]:
+        """The attacks that need the monitor's model."""
+        return [attack for attack in self.attack if KINDS[attack.kind].stealthy]
+
     @model_validator(mode="before")
     @classmethod
     def _double_brackets(cls, given: Any) -> Any:
@@ -156,6 +176,8 @@ class Drill(Table):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if len(self.stealthy) > MOST_STEALTHY:
+            raise ValueError(f"a drill may have {MOST_STEALTHY} stealthy attacks; split it into several")
         moments = [(f"attack {n}", attack.start) for n, attack in enumerate(self.attack, 1)]
         moments += [(f"fault {n}", fault.start) for n, fault in enumerate(self.fault, 1)]
         moments += [(f"rearm {n}", moment) for n, moment in enumerate(self.rearm, 1)]

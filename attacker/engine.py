@@ -9,9 +9,11 @@ from typing import Self
 
 from ..core.description import Lab
 from ..core.registers import READ_INPUTS, WRITE_COILS, WRITE_REGISTERS, RegisterMap, Registers, RequestFailed
+from ..core.schema import errors_of
 from ..core.signals import NO_READING, from_word, to_word
 from .drill import Attack, Drill
 from .kinds import KINDS, Forgery
+from .stealth import Shadows, Spoofer, Wiretap
 
 # Given a value in passing, returns what to send instead, or None to leave it be.
 _Hook = Callable[[float], float | None]
@@ -23,7 +25,7 @@ _NEVER = float("inf")
 class Mission:
     """One attack's progress: waiting, then running, then over."""
 
-    def __init__(self, number: int, attack: Attack, lab: Lab, random: Random) -> None:
+    def __init__(self, number: int, attack: Attack, lab: Lab, random: Random, shadows: Shadows | None) -> None:
         self.number = number
         self.attack = attack
         self.started_s: float | None = None
@@ -35,6 +37,13 @@ class Mission:
             name: Forgery(attack.amount, lab.sensors[name].ends if name in lab.sensors else (0, 0), random, deque())
             for name in (names if self.kind.forge else [])
         }
+        self.spoofers: list[Spoofer] = []
+        if self.kind.stealthy:
+            with errors_of(f"attack {number}"):
+                if shadows is None:
+                    raise ValueError(f"{attack.kind} needs the monitor's model; name one with --model")
+                self.spoofers = [Spoofer(lab, attack, name, shadows(attack, name)) for name in names]
+        self.timed: list[Forgery | Spoofer] = [*self.forgeries.values(), *self.spoofers]
 
     @property
     def running(self) -> bool:
@@ -52,6 +61,8 @@ class Mission:
     @property
     def listens_from(self) -> float:
         """When it must begin to watch the traffic, in order to be ready."""
+        if self.spoofers:
+            return 0.0
         return self.attack.start - (self.attack.amount if self.attack.kind == "replay" else 0.0)
 
 
@@ -76,17 +87,20 @@ class Attacker:
         self._hooks: dict[tuple[int, int], list[tuple[int, float, _Hook]]] = {}
         self._passing: dict[int, float] = {}  # by zone, the share of requests that get through
         self._delays: dict[int, float] = {}
-        self._clocks: list[tuple[Forgery, float]] = []
+        self._clocks: list[tuple[Forgery | Spoofer, float]] = []
+        self._wiretap = Wiretap(lab)
         self._arranged_for: list[tuple[Mission, bool]] = []
         self.engaged: frozenset[int] = frozenset()  # the traffic of any other zone passes untouched
 
-    def assign(self, drill: Drill, seed: int, on_change: OnChange) -> Self:
+    def assign(self, drill: Drill, seed: int, on_change: OnChange, shadows: Shadows | None = None) -> Self:
         """Take on a drill, from its time zero. Any earlier one must be over."""
         self._on_change = on_change
         self._random = Random(seed)
         self._end = drill.duration
         self._now = self._next_change = 0.0
-        self._missions = [Mission(n, attack, self._lab, self._random) for n, attack in enumerate(drill.attack, 1)]
+        self._missions = [
+            Mission(n, attack, self._lab, self._random, shadows) for n, attack in enumerate(drill.attack, 1)
+        ]
         return self
 
     @property
@@ -113,6 +127,8 @@ class Attacker:
         begun = [mission for mission in self._missions if mission.due(now)]
         for mission in begun:
             mission.started_s = now
+            for spoofer in mission.spoofers:
+                spoofer.begin(min(mission.ends_at, self._end) - now)
         # The traffic first, so that nobody who is told of a change can hold it up.
         self._arrange()
         for mission in ended:
@@ -150,6 +166,8 @@ class Attacker:
                 value = hook(from_word(forged[index], scale))
                 if value is not None:
                     forged[index] = to_word(value, scale)
+        if self._wiretap.spoofers:
+            self._wiretap.tamper(zone, function, address, words, forged)
         return forged
 
     def _write_setpoint(self, attack: Attack) -> None:
@@ -172,7 +190,9 @@ class Attacker:
                 hooks.setdefault((zone, function), []).append((position, self._lab.signals[name].scale, hook))
         self._hooks, self._arranged_for = hooks, busy
         running = [mission for mission, running in busy if running]
-        self._clocks = [(each, mission.started_s or 0.0) for mission in running for each in mission.forgeries.values()]
+        self._clocks = [(each, mission.started_s or 0.0) for mission in running for each in mission.timed]
+        self._wiretap.spoofers = [each for mission, _ in busy for each in mission.spoofers]
+        self._wiretap.spoofed = frozenset(each.name for mission in running for each in mission.spoofers)
         passing: dict[int, float] = {}
         delays: dict[int, float] = {}
         for attack in (mission.attack for mission in running):
@@ -182,7 +202,8 @@ class Attacker:
                 elif attack.kind == "delay":
                     delays[zone] = delays.get(zone, 0.0) + attack.amount
         self._passing, self._delays = passing, delays
-        self.engaged = frozenset((*passing, *delays, *(zone for zone, _ in hooks)))
+        tapped = self._lab.zones if self._wiretap.spoofers else ()
+        self.engaged = frozenset((*passing, *delays, *tapped, *(zone for zone, _ in hooks)))
 
     def _forgers(self, mission: Mission) -> list[tuple[str, _Hook]]:
         forge = mission.kind.forge

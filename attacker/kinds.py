@@ -43,11 +43,14 @@ class Kind(NamedTuple):
     value: str | None  # what `value` means, or None if the kind takes none
     forge: Callable[[Forgery, float], float] | None = None
     default: float | None = None
+    stealthy: bool = False
 
 
 _SPOOF = ("T1692.002",)
 _BLOCK = ("T1691.002",)
 _IN_UNITS = "in the signal's unit"
+LARGEST_VALUE = 1e9
+_STEALTHY = Kind("sensors", _SPOOF, f"the offset to work towards, {_IN_UNITS}", default=-LARGEST_VALUE, stealthy=True)
 
 KINDS = {
     "set": Kind("sensor", _SPOOF, f"the reading to report, {_IN_UNITS}", lambda it, _: it.value),
@@ -69,4 +72,7 @@ KINDS = {
     "delay": Kind("frames", (*_BLOCK, "T0830"), "the seconds for which each reply is held"),
     "force": Kind("actuator", ("T1692.001",), "0 or 1 for a switch, percent for a duty", lambda it, _: it.value),
     "setpoint": Kind("setpoint", ("T0836",), "the new set point, in its unit"),
+    "surge": _STEALTHY,
+    "stealthy-bias": _STEALTHY,
+    "geometric": _STEALTHY,
 }

@@ -7,6 +7,7 @@ from random import Random
 
 from ..attacker.drill import Drill
 from ..core.schedule import Task
+from ..monitor.model import Model
 from .director import Director, Label
 from .site import Audience, Site
 from .watch import LIVE_POLLS_PER_SCAN, Watch
@@ -18,10 +19,13 @@ _LONGEST_WAIT_S = 0.025  # by the wall clock, of a live row for the monitor
 
 
 class Bench:
-    def __init__(self, site: Site, drill: Drill, seed: int) -> None:
-        """Starts whatever servers the site needs. Traffic passes untouched until `run`."""
+    def __init__(self, site: Site, drill: Drill, seed: int, model: Model | None = None) -> None:
+        """Starts whatever servers the site needs. Traffic passes untouched until `run`.
+
+        `model` is the monitor's, for stealthy attacks to hide from.
+        """
         lab, scan = site.lab, site.lab.timing.scan
-        self._site, self._end = site, drill.duration
+        self._site, self._end, self._model = site, drill.duration, model
         self._audience: Audience
 
         def batch_s() -> float:
@@ -39,9 +43,8 @@ class Bench:
     def direct(self, drill: Drill, seed: int, label: Callable[[Label], None]) -> Director:
         """A director for a drill on this bench. Any earlier drill must be over."""
         site = self._site
-        return Director(
-            site.lab, drill, self._plc, partial(site.recruit, drill, seed), label, self._approve, site.danger
-        )
+        recruit = partial(site.recruit, drill, seed, self._model)
+        return Director(site.lab, drill, self._plc, recruit, label, self._approve, site.danger)
 
     def run(self, audience: Audience, stop: threading.Event, *also: Task) -> None:
         """However this ends, attacks end and set points are restored."""

@@ -205,19 +205,20 @@ def node(
 def attacker(
     name: Annotated[str | None, Argument(metavar="[NAME|FILE]", help="A drill; with none, it only relays.")] = None,
     seed: Seed = 1,
+    model: ModelFile = None,
     plugin: Plugins = None,
     plant: PlantName = None,
     lab: LabFile = None,
 ) -> None:
     """Relay between the PLC and the nodes, and play a drill."""
     from ..attacker.drill import load_drill
-    from .commands import workspace_at
+    from .commands import served_model, workspace_at
     from .services import serve_attacker
 
     workspace, drill = workspace_at(lab, plant=plant), None
     if name:
         workspace, drill = workspace.aim(load_drill(path := workspace.drill_file(name)), path)
-    serve_attacker(workspace, drill, seed)
+    serve_attacker(workspace, drill, seed, served_model(workspace, model) if drill and drill.stealthy else None)
 
 
 @app.command()
@@ -230,14 +231,11 @@ def monitor(
     lab: LabFile = None,
 ) -> None:
     """Watch the PLC and publish alerts."""
-    from .commands import model_for, workspace_at
-    from .drills import MODEL_FILE
+    from .commands import served_model, workspace_at
     from .services import serve_monitor
 
     workspace = workspace_at(lab, detector, plant)
-    if model is None and workspace.lab.wired and (recorded := workspace.kept(MODEL_FILE, rehearsal=False)).exists():
-        model = recorded
-    serve_monitor(workspace, model_for(workspace, model), out)
+    serve_monitor(workspace, served_model(workspace, model), out)
 
 
 for command in (campaign, risk, export):

@@ -16,7 +16,7 @@ from ..monitor.model import Model
 from ..monitor.monitor import load_model
 from . import terminal
 from .commissioning import commissioned_model
-from .drills import Listeners, Plan, run_virtual
+from .drills import MODEL_FILE, Listeners, Plan, run_virtual
 from .report import write_report
 from .summary import headline
 from .verdict import Verdict, alerts_of, judge
@@ -39,6 +39,13 @@ def model_for(workspace: Workspace, model_file: Path | None) -> Model:
         return load_model(model_file, workspace.lab)
     words = "Teaching the monitor this rig from simulated normal running; this takes a few seconds, once."
     return commissioned_model(workspace, on_fit=lambda: terminal.notice(words))
+
+
+def served_model(workspace: Workspace, model_file: Path | None) -> Model:
+    """For a service, which may have water behind it: the named model, or the recorded one, or the mock rig's."""
+    if model_file is None and workspace.lab.wired and (recorded := workspace.kept(MODEL_FILE, False)).exists():
+        model_file = recorded
+    return model_for(workspace, model_file)
 
 
 def list_drills(workspace: Workspace, as_json: bool) -> None:

@@ -129,4 +129,4 @@ def run_unpublished(plan: Plan, bench: Bench, mode: str, listeners: Listeners) -
 
 def run_virtual(plan: Plan, listeners: Listeners | None = None) -> Run:
     site = MockSite(plan.workspace, plan.drill, plan.seed, Calls(plan.workspace.lab))
-    return run_unpublished(plan, Bench(site, plan.drill, plan.seed), "virtual", listeners or Listeners())
+    return run_unpublished(plan, Bench(site, plan.drill, plan.seed, plan.model), "virtual", listeners or Listeners())

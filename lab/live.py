@@ -46,7 +46,7 @@ def run_live(plan: Plan, speed: float, listeners: Listeners) -> Run:
         site = MockSite(workspace, plan.drill, plan.seed, sockets, speed)
         if site.lab.plc.external:
             site.reset_setpoints(workspace.program)
-        bench = Bench(site, plan.drill, plan.seed)
+        bench = Bench(site, plan.drill, plan.seed, plan.model)
         return run_published(plan, bench, sockets, listeners, mode="live", speed=speed)
 
 

@@ -20,16 +20,25 @@ from ..core.errors import LabError
 from ..core.network import ServerLoop, listen
 from ..core.registers import Registers
 from ..core.schema import Endpoint, errors_of
+from ..monitor.catalogue import LAB_DETECTORS
+from ..monitor.model import Model
 from .director import AttackerLost, Director, Label
+from .shadows import shadows_of
 
 
 class RemoteAttacker:
     """The lab's end."""
 
-    def __init__(self, lab: Lab, address: Endpoint, drill: Drill, seed: int, on_change: OnChange) -> None:
+    def __init__(
+        self, lab: Lab, address: Endpoint, drill: Drill, seed: int, on_change: OnChange, model: Model | None = None
+    ) -> None:
         self._lab, self._address, self._on_change = lab, address, on_change
         attacks_only = drill.model_dump(mode="json", include={"plant", "duration", "attack"}, exclude_none=True)
-        self._order = {"drill": attacks_only, "seed": seed}
+        self._order: dict[str, Any] = {"drill": attacks_only, "seed": seed}
+        if model and drill.stealthy:
+            # What other detectors have learned can be large, and is of no use to it.
+            unused = set(model.detectors) - set(LAB_DETECTORS)
+            self._order["model"] = model.model_dump(mode="json", exclude={"detectors": unused})
         self._connection: ExitStack | None = None
         self.unfinished = bool(drill.attack)
         # A trial, so that a fault shows now, and not after the wait for a ready rig.
@@ -154,9 +163,11 @@ class Orders:
             raise LabError("it is playing another drill; wait for that, or abort it")
         with errors_of("the drill"):
             drill = Drill.model_validate(order["drill"]).aimed(self._lab, "the drill")
+            model = Model.model_validate(order["model"]) if "model" in order else None
 
         def label(entry: Label) -> None:
             labels.append(entry)
             self._show(entry)
 
-        return Director(self._lab, drill, self._plc, partial(self._attacker.assign, drill, order["seed"]), label)
+        recruit = partial(self._attacker.assign, drill, order["seed"], shadows=shadows_of(self._lab, model, live=True))
+        return Director(self._lab, drill, self._plc, recruit, label)

@@ -151,7 +151,7 @@ def _play(rig: Rig, plan: Plan, in_band: bool) -> Run:
     # Whatever the drill says of the simulation, water has its own conditions and its own noise.
     plan = replace(plan, drill=plan.drill.model_copy(update={"noise": True, "conditions": {}}))
     with until_interrupted() as stop, rig.site(plan.seed, plan.drill, plan.pcap) as site, ExitStack() as shown:
-        bench = Bench(site, plan.drill, plan.seed)
+        bench = Bench(site, plan.drill, plan.seed, plan.model)
         progress = terminal.ProgressBar(plan.drill.duration)
         listeners = Listeners(terminal.show_alert, terminal.show_label, progress.update, terminal.aside, stop)
 

@@ -26,6 +26,7 @@ from . import terminal
 from .director import Director
 from .live import alarm_prefix, broker_of
 from .remote import Orders
+from .shadows import shadows_of
 from .sockets import Sockets
 from .survey import Lookout, Surveyor
 from .watch import LIVE_POLLS_PER_SCAN, Watch
@@ -53,7 +54,7 @@ def serve_plc(workspace: Workspace, direct: bool) -> None:
             run_apart([Task(poller.step, lab.timing.poll), Task(controller.scan, lab.timing.scan)], inf, stop)
 
 
-def serve_attacker(workspace: Workspace, drill: Drill | None, seed: int) -> None:
+def serve_attacker(workspace: Workspace, drill: Drill | None, seed: int, model: Model | None = None) -> None:
     """The proxy is the PLC's only way to the nodes, so it goes on relaying after the drill."""
     lab = workspace.lab
     if drill and (drill.operator or drill.fault):
@@ -69,7 +70,7 @@ def serve_attacker(workspace: Workspace, drill: Drill | None, seed: int) -> None
             surveyor = Surveyor(lab, {number: sockets.client(zone.node) for number, zone in lab.zones.items()})
             lookout = Lookout(lab)
             watching = punctual(lambda now: lookout.look(surveyor.survey(now)), lab.timing.scan)
-            recruit = partial(attacker.assign, drill, seed)
+            recruit = partial(attacker.assign, drill, seed, shadows=shadows_of(lab, model, live=True))
             director = Director(lab, drill, plc, recruit, terminal.show_label, danger=lambda: lookout.danger)
             began = time.monotonic()
             try:

@@ -17,6 +17,7 @@ from ..core.floor import FLOOR
 from ..core.registers import WRITE_REGISTERS, RegisterMap, Registers, RequestFailed
 from ..core.schedule import Task, run_apart, run_in_step, together
 from ..core.view import Rows
+from ..monitor.model import Model
 from ..plc.controller import Controller
 from ..plc.polling import Poller, RemoteIO
 from ..plc.st import Program
@@ -24,6 +25,7 @@ from .director import Adversary, Label
 from .media import Medium, Role
 from .mishaps import Mishaps
 from .rig import MockRig
+from .shadows import shadows_of
 from .workspace import Workspace
 
 # No two clocks agree, so the PLC slides through every phase of the nodes' scan.
@@ -69,12 +71,12 @@ class Site(ABC):
     def play(self, tasks: Sequence[Task], end: float, stop: threading.Event, audience: Audience) -> float:
         """Run `tasks` from time zero, and give `audience` the truth. Returns the time reached."""
 
-    def recruit(self, drill: Drill, seed: int, on_change: OnChange) -> Adversary:
+    def recruit(self, drill: Drill, seed: int, model: Model | None, on_change: OnChange) -> Adversary:
         """Any earlier drill must be over."""
         if self._attacker is None:
             self._attacker = Attacker(self.lab, self.plc_client("attacker"))
             self.connect(self._attacker)
-        return self._attacker.assign(drill, seed, on_change)
+        return self._attacker.assign(drill, seed, on_change, shadows_of(self.lab, model, live=self.speed is not None))
 
     def reset_setpoints(self, program: Program) -> None:
         """Write the values that the program starts with, to a PLC that may have been running for a while."""

@@ -12,6 +12,7 @@ from ..core.calibration import Calibration
 from ..core.description import Lab
 from ..core.registers import Registers
 from ..core.schedule import Lockstep, Task, punctual
+from ..monitor.model import Model
 from .director import Adversary
 from .media import Calls, Role
 from .mishaps import Mishaps
@@ -98,11 +99,11 @@ class PhysicalSite(WaterSite):
     def plc_client(self, role: Role = "lab") -> Registers:
         return self.sockets.plc_client(role)
 
-    def recruit(self, drill: Drill, seed: int, on_change: OnChange) -> Adversary:
+    def recruit(self, drill: Drill, seed: int, model: Model | None, on_change: OnChange) -> Adversary:
         self._lookout.danger = None
         if control := self.lab.attacker.control:
-            return RemoteAttacker(self.lab, control, drill, seed, on_change)
-        return super().recruit(drill, seed, on_change)
+            return RemoteAttacker(self.lab, control, drill, seed, on_change, model)
+        return super().recruit(drill, seed, model, on_change)
 
     def node_clients(self) -> dict[int, Registers]:
         return self._nodes

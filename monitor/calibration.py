@@ -1,6 +1,7 @@
 """From a mean time between false alarms to a threshold. scipy is imported late: only fitting needs it."""
 
 from math import erfc, expm1, log, sqrt
+from statistics import NormalDist
 
 import numpy as np
 
@@ -40,6 +41,11 @@ def folded_cusum_threshold(b: float, run_length: float) -> float:
 def sprt_bounds(false_alarm: float, miss: float) -> tuple[float, float]:
     """Wald's lower and upper bound."""
     return log(miss / (1 - false_alarm)), log((1 - miss) / false_alarm)
+
+
+def stateless_threshold(run_length: float) -> float:
+    """The level that |N(0, 1)| passes once in `run_length` samples."""
+    return -NormalDist().inv_cdf(0.5 / run_length)
 
 
 def tail_threshold(statistic: Floats, run_length: float) -> float:

@@ -5,14 +5,25 @@ from importlib import import_module
 
 from ..core.errors import LabError, suggest
 from .checks import Missing, Quality, Range, Setpoint, Stale, Storage, Stuck
+from .conservation import Conservation
 from .detector import DataDetector, LabDetector
 from .sampled import Sampled
-from .sequential import RESIDUAL_TESTS
+from .sequential import RESIDUAL_TESTS, Stateless
 
 STANDARD_NAME = "standard"
-STANDARD: tuple[type[LabDetector], ...] = (*RESIDUAL_TESTS, Range, Quality, Stuck, Stale, Missing, Setpoint, Storage)
+STANDARD: tuple[type[LabDetector], ...] = (
+    *RESIDUAL_TESTS,
+    Conservation,
+    Range,
+    Quality,
+    Stuck,
+    Stale,
+    Missing,
+    Setpoint,
+    Storage,
+)
 # A lab's model holds the settings of all of these, whichever are chosen.
-LAB_DETECTORS = {kind.name: kind for kind in STANDARD}
+LAB_DETECTORS = {kind.name: kind for kind in STANDARD} | {Stateless.name: Stateless}
 # Ours stand here as "module:Class", so that their libraries load only when they are chosen. Plug-ins add classes.
 DATA_DETECTORS: dict[str, str | type[DataDetector]] = {}
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..core.description import Lab
 from ..core.registers import quality_of, sequence_of
 from ..core.view import Rows
+from .model import SensorModel
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -19,6 +20,13 @@ Counts = NDArray[np.int64]
 def as_floats(values: list[float]) -> Floats:
     """Read-only. It takes a third less time than numpy's own ways, which shows in the loops that fill such lists."""
     return np.frombuffer(struct.pack(f"{len(values)}d", *values))
+
+
+def held(by_sample: Floats, rows: NDArray[np.intp], count: int) -> Floats:
+    """For each of `count` rows, the value of the latest sample. `by_sample` begins with the one before `rows`."""
+    sampled = np.zeros(count, np.intp)
+    sampled[rows] = 1
+    return by_sample[..., sampled.cumsum()]
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,7 @@ class Evidence:
     good: Mapping[str, Flags]  # by sensor: the node vouches for it
     valid: Mapping[str, Flags]  # by sensor: good, and within its valid range
     estimates: dict[str, Estimate] = field(default_factory=dict)
+    models: dict[str, SensorModel] = field(default_factory=dict)  # which gave the estimates
 
 
 class Stopwatch:

@@ -1,17 +1,20 @@
 """What the monitor has learned. It is plain JSON, so loading one runs no code."""
 
 from collections.abc import Mapping
+from functools import lru_cache
+from math import sqrt
 from typing import Annotated, Any
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from ..core.schema import Table, format_version
-from ..core.terms import Term
+from ..core.terms import Lookup, Term
 
 HISTORY = 40  # samples for which a change of drive still counts as recent
 
 # What a detector has learned, as plain JSON data.
 Parameters = dict[str, Any]
+_term = lru_cache(Term)
 
 
 class SensorModel(Table):
@@ -35,14 +38,20 @@ class SensorModel(Table):
     transient_variance: NonNegativeFloat = 0.0  # per squared change of drive
     largest_offset: PositiveFloat | None = None  # how far the walk may go; a balance's has no bound
 
+    @property
+    def gain(self) -> float:
+        """The share of a residual that the filter follows, once it has settled."""
+        ratio = self.walk_variance / self.noise_variance
+        return (sqrt(ratio**2 + 4 * ratio) - ratio) / 2
+
+    def lookup(self, values: Mapping[str, float]) -> Lookup:
+        least = self.least_divisors
+        return lambda name, divisor: max(values[name], least[name]) if divisor else values[name]
+
     def steady(self, values: Mapping[str, float]) -> float:
         """Where the drive settles while the signals keep these values."""
-
-        def lookup(name: str, divisor: bool) -> float:
-            return max(values[name], self.least_divisors[name]) if divisor else values[name]
-
-        pairs = zip(self.coefficients, self.terms, strict=True)
-        return float(sum(coefficient * Term(text).evaluate(lookup) for coefficient, text in pairs))
+        lookup, pairs = self.lookup(values), zip(self.coefficients, self.terms, strict=True)
+        return float(sum(coefficient * _term(text).evaluate(lookup) for coefficient, text in pairs))
 
 
 class Model(Table):

@@ -34,11 +34,12 @@ class Examiner:
     """Turns rows into full evidence."""
 
     def __init__(self, lab: Lab, sensors: dict[str, SensorModel]) -> None:
-        self._sifter = Sifter(lab)
+        self._sifter, self._models = Sifter(lab), sensors
         self._observers = {name: Observer(lab, name, sensors[name]) for name in lab.sensors}
 
     def examine(self, rows: Rows) -> Evidence:
         evidence = self._sifter.sift(rows)
+        evidence.models.update(self._models)
         for name, observer in self._observers.items():
             evidence.estimates[name] = observer.update(evidence)
         return evidence

@@ -1,11 +1,13 @@
 """The Kalman filter that says what each sensor should read."""
 
-from math import copysign, exp, inf
+from collections.abc import Iterable
+from math import copysign, exp, inf, sqrt
+from typing import Any
 
 import numpy as np
 
 from ..core.description import Lab
-from .evidence import Counts, Estimate, Evidence, Floats, as_floats
+from .evidence import Estimate, Evidence, Floats, as_floats
 from .model import HISTORY, SensorModel
 from .samples import RESTART, Sampler
 
@@ -14,9 +16,13 @@ from .samples import RESTART, Sampler
 _GAIN_DOUBT = 0.06
 _TIMING_DOUBT_SCANS = 1.0
 _TIMING_DOUBT_OF_LAGS = 0.08
-# After this many samples in a row beyond three deviations, the tests have had their say, and the filter
+# After this many samples in a row beyond STRAY deviations, the tests have had their say, and the filter
 # moves over to the reading. Else a large jump would take minutes to die away.
-_PATIENCE = 30
+PATIENCE = 30
+STRAY = 3.0
+# No single sample counts for more deviations, to the tests or to the filter. So one glitch is not an alarm,
+# and no spike moves the filter further than the tests have seen.
+CLIP = 6.0
 _SETTLING_WALK = 0.05  # of the noise variance, per sample, while the lags settle after a restart
 _SETTLING_REACHES = 20.0  # times a flow's largest offset, which is more than its whole size
 
@@ -65,19 +71,18 @@ class Observer:
             drives[int(commanded)] += coefficient * term
         measured, command = recent = np.concatenate((self._history, drives), axis=1)
         self._history = recent[:, -HISTORY:]
-        unsettled = unrest(measured + command, self._weights)
-
-        expected, offset, variance = self._filter(
-            samples.readings,
-            samples.steps,
-            command[HISTORY - model.delay :][:count],
-            drives[0],
-            model.walk_variance * samples.steps + self._walk_per_unrest * unsettled,
-            model.noise_variance + model.transient_variance * unsettled,
-        )
+        variances = self._variances(samples.steps, unrest(measured + command, self._weights))
+        columns = (samples.readings, samples.steps, command[HISTORY - model.delay :][:count], drives[0], *variances)
+        expected, offset, variance = map(as_floats, self._filter(zip(*(each.data for each in columns), strict=True)))
         return Estimate(samples.rows, expected, (samples.readings - expected) / np.sqrt(variance), offset)
 
-    def _filter(self, *columns: Floats | Counts) -> tuple[Floats, Floats, Floats]:
+    def _variances(self, steps: Any, unsettled: Any) -> tuple[Any, Any]:
+        """Of the walk and of the noise, for one sample or an array of them."""
+        model = self._model
+        walk = model.walk_variance * steps + self._walk_per_unrest * unsettled
+        return walk, model.noise_variance + model.transient_variance * unsettled
+
+    def _filter(self, samples: Iterable[tuple[Any, ...]]) -> tuple[list[float], list[float], list[float]]:
         model = self._model
         actuator_rate, sensor_rate = lag_rate(model.actuator_lag), lag_rate(model.sensor_lag)
         memory, lead = float(model.integrates), model.lead
@@ -86,8 +91,9 @@ class Observer:
         settling_walk = _SETTLING_WALK * model.noise_variance * memory
         settling_noise = 0.0 if memory else (_SETTLING_REACHES * (model.largest_offset or 0.0)) ** 2
         acting, sensed, modelled, offset, doubt, settling, strays = self._state
+        stray_squared = STRAY**2
         expectations, offsets, variances = [], [], []
-        for reading, steps, command, measured, walk, noise in zip(*(each.data for each in columns), strict=True):
+        for reading, steps, command, measured, walk, noise in samples:
             if steps == RESTART:
                 acting = command if memory else reading - measured
                 sensed = acting + measured
@@ -110,15 +116,17 @@ class Observer:
             variances.append(variance)
 
             error = reading - expected
-            if error * error < 9.0 * variance:
+            if error * error < stray_squared * variance:
                 strays = 0
-            elif (strays := strays + 1) > _PATIENCE:
+            elif (strays := strays + 1) > PATIENCE:
                 doubt += error * error
                 variance = doubt + noise
+            else:
+                error = copysign(min(abs(error), CLIP * sqrt(variance)), error)
             gain = doubt / variance
             offset += gain * error
             doubt -= gain * doubt
             if not -reach < offset < reach:
                 offset = copysign(reach, offset)
         self._state = (acting, sensed, modelled, offset, doubt, settling, strays)
-        return as_floats(expectations), as_floats(offsets), as_floats(variances)
+        return expectations, offsets, variances

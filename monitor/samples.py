@@ -13,6 +13,11 @@ from .evidence import Counts, Evidence, Floats
 RESTART = 0  # in `steps`: too long a gap to predict across
 
 
+def longest_gap(lab: Lab) -> int:
+    """In scans. Past this the node has dropped its outputs, so the commands no longer say what happened."""
+    return ceil(lab.timing.watchdog / lab.timing.scan)
+
+
 class Samples(NamedTuple):
     rows: NDArray[np.intp]
     steps: Counts  # node scans since the previous sample, or RESTART
@@ -29,9 +34,8 @@ class Sampler:
         self._least_divisors = least_divisors
         self._needed = {name, *(driver for driver in self._sensor.drivers if driver in lab.sensors)}
         self._other_zones = {lab.sensors[each].zone for each in self._needed} - {self._sensor.zone}
-        # Past this the node has dropped its outputs, so the commands no longer say what happened.
         self._longest_gap_s = lab.timing.watchdog
-        self._longest_gap = ceil(lab.timing.watchdog / lab.timing.scan)
+        self._longest_gap = longest_gap(lab)
         self._last_scan = -self._longest_gap - 1
         # A synchronous row's commands answer its readings, so what drove a sample stands in the one before.
         self._earlier: list[Floats] | None = [] if lab.timing.synchronous else None

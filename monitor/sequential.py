@@ -1,19 +1,19 @@
 """Sequential tests on the model's residuals."""
 
 from abc import abstractmethod
-from math import log
+from collections.abc import Iterable
+from math import inf, log
 
 import numpy as np
 
 from ..core.description import Lab
-from .calibration import cusum_threshold, folded_cusum_threshold, sprt_bounds, tail_threshold
+from .calibration import cusum_threshold, folded_cusum_threshold, sprt_bounds, stateless_threshold, tail_threshold
 from .detector import Channel, LabDetector
-from .evidence import Evidence, Floats, as_floats
+from .evidence import Evidence, Floats, as_floats, held
 from .model import Parameters
+from .observer import CLIP
 from .wording import amount, listed, titled
 
-# No single sample counts for more, so one glitch is not an alarm.
-CLIP = 6.0
 # A sum stops at this multiple of its threshold, so that it falls back soon after an attack.
 CEILING = 2.0
 # Thresholds aim this much above the stated time between false alarms, as a recording shows only so much.
@@ -27,22 +27,25 @@ class RunningSum:
     """
 
     def __init__(self, floor: float, ceiling: float = float("inf")) -> None:
-        self._floor, self._ceiling = floor, ceiling
-        self._total = 0.0
+        self.floor, self._ceiling = floor, ceiling
+        self.total = 0.0
 
     def add(self, increments: Floats) -> Floats:
         """The sum after each increment, before any restart."""
-        total, floor, ceiling = self._total, self._floor, self._ceiling
+        return as_floats(self.totals(increments.data))
+
+    def totals(self, increments: Iterable[float]) -> list[float]:
+        total, floor, ceiling = self.total, self.floor, self._ceiling
         totals: list[float] = []
-        for increment in increments.data:
+        for increment in increments:
             total += increment
             totals.append(total)
             if total <= floor:
                 total = 0.0
             elif total > ceiling:
                 total = ceiling
-        self._total = total
-        return as_floats(totals)
+        self.total = total
+        return totals
 
 
 def shift_evidence(residual: Floats, shift: float) -> Floats:
@@ -55,6 +58,7 @@ class ResidualTest(LabDetector):
 
     basis = "physics"
     floor = 0.0
+    clip = CLIP
 
     @classmethod
     @abstractmethod
@@ -72,7 +76,7 @@ class ResidualTest(LabDetector):
         samples_per_false_alarm = ROOM_TO_SPARE * tests * lab.monitor.false_alarms_every / lab.timing.scan
         learned = {}
         for name, estimate in normal.estimates.items():
-            residual = estimate.residual.clip(-CLIP, CLIP)
+            residual = estimate.residual.clip(-cls.clip, cls.clip)
             settings = cls.design(residual, samples_per_false_alarm)
             statistic = np.max([RunningSum(cls.floor).add(side) for side in cls.increments(residual, settings)], axis=0)
             # Real residuals are neither white nor Gaussian, so the recording has its say too.
@@ -95,15 +99,12 @@ class ResidualTest(LabDetector):
         for name, settings in self._settings.items():
             estimate = evidence.estimates[name]
             by_sample = np.zeros(len(estimate.rows) + 1)
-            sides = self.increments(estimate.residual.clip(-CLIP, CLIP), settings)
+            sides = self.increments(estimate.residual.clip(-self.clip, self.clip), settings)
             for running, side in zip(self._sums[name], sides, strict=True):
                 np.maximum(by_sample[1:], running.add(side) / settings["threshold"], out=by_sample[1:])
             by_sample[0] = self._latest[name]
             self._latest[name] = by_sample[-1]
-            # Rows that bring no sample keep the score of the last one that did.
-            sampled = np.zeros(len(evidence.time), np.intp)
-            sampled[estimate.rows] = 1
-            scores.append(by_sample[sampled.cumsum()])
+            scores.append(held(by_sample, estimate.rows, len(evidence.time)))
         return scores
 
     def explain(self, channel: Channel, evidence: Evidence, row: int) -> str:
@@ -167,6 +168,21 @@ class NonParametricCusum(ResidualTest):
         # A closed valve's residuals are all but zero, so b never goes below what unit noise needs.
         b = max(float(np.abs(residual).mean()), float(np.sqrt(2 / np.pi))) + cls.ALLOWANCE
         return {"b": b, "threshold": folded_cusum_threshold(b, samples_per_false_alarm)}
+
+
+class Stateless(ResidualTest):
+    """Each residual by itself against a limit. It is what the tests with a memory are measured against."""
+
+    name = "stateless"
+    floor = clip = inf
+
+    @classmethod
+    def increments(cls, residual: Floats, settings: dict[str, float]) -> list[Floats]:
+        return [np.abs(residual)]
+
+    @classmethod
+    def design(cls, residual: Floats, samples_per_false_alarm: float) -> dict[str, float]:
+        return {"threshold": stateless_threshold(samples_per_false_alarm)}
 
 
 RESIDUAL_TESTS: tuple[type[ResidualTest], ...] = (Cusum, Sprt, NonParametricCusum)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from support import between, table
 
-from tanklab.attacker.drill import named_drills
+from tanklab.attacker.drill import load_drill, named_drills
 from tanklab.lab.drills import Listeners, run_virtual
 from tanklab.lab.report import write_report
 from tanklab.lab.verdict import alerts_of, judge
@@ -30,9 +30,10 @@ SHIPPED = {
     "setpoint": (None, "L1_high", 1),
     "zone-capture": ("L1", ..., 2),
 }
+LOUD = [name for name, path in named_drills().items() if (drill := load_drill(path)).attack and not drill.stealthy]
 
 
-@pytest.mark.parametrize("name", [name for name, path in named_drills().items() if "[[attack]]" in path.read_text()])
+@pytest.mark.parametrize("name", LOUD)
 def test_a_shipped_drill_gives_one_alarm_in_time_that_blames_rightly_and_clears(workspace, plan_of, name):
     run = run_virtual(replace(plan_of(1), drill=workspace.drill(workspace.drills[name])))
     verdict = judge(run)

@@ -14,7 +14,7 @@ from tanklab.monitor.monitor import Examiner, Monitor
 DETECTORS = list(LAB_DETECTORS.values())
 QUIET_S = 30
 TROUBLE = [
-    {"kind": "bias", "signal": "L1", "value": 8, "start": 30, "end": 36},
+    {"kind": "bias", "signal": "L1", "value": 20, "start": 30, "end": 36},
     {"kind": "freeze", "signal": "T1", "start": 32, "end": 40},
     {"kind": "zero", "signal": "T2", "start": 41, "end": 42},
     {"kind": "setpoint", "signal": "demand", "value": 10, "start": 43, "end": 46},

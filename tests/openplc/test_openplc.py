@@ -29,7 +29,7 @@ pytestmark = [
     pytest.mark.skipif(not URL, reason="set TANKLAB_OPENPLC_URL to an OpenPLC v3 that may be reprogrammed"),
 ]
 
-ATTACKS = [name for name, path in named_drills().items() if load_drill(path).attack]
+ATTACKS = [name for name, path in named_drills().items() if (drill := load_drill(path)).attack and not drill.stealthy]
 HEARTBEAT = 101  # counts scans from the PLC's start
 DEMAND_CYCLE = 600  # scans
 NORMAL = """

@@ -1,0 +1,177 @@
+"""Attacks that know the monitor, and stay under it (Cárdenas et al. 2011).
+
+They rebuild the PLC's view from the traffic, run a shadow of the monitor on it, and report what that expects,
+shifted as far as it would let pass.
+"""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from math import ceil, inf, isfinite
+from typing import Protocol
+
+from ..core.description import Lab
+from ..core.registers import READ_INPUTS, WRITE_COILS, RegisterMap
+from ..core.signals import NO_READING, from_word, to_word
+from .drill import Attack
+
+_SHAPE_POINTS = 1000
+_GEOMETRIC_START = 0.01  # of its last residual, unless the drill gives `alpha`
+_LEAST_LISTENING_S = 20.0
+_LIE_SMOOTHING = 30  # samples
+_LIE_DOUBT = 3.0  # deviations of the sensor's noise
+_CLEAR_OF_BOUNDS = 0.1  # of the valid range
+
+
+class Shadow(Protocol):
+    """The monitor's view of one sensor. `values` are a row as the PLC has it, `steps` scans after the one before."""
+
+    noise: float  # in the sensor's unit
+    settling: int  # samples after which it agrees with a monitor that began long before it
+    bounds: tuple[float, float]  # of a reading
+    restless: bool  # a reading that stands still would be noticed
+
+    def expect(self, values: Mapping[str, float], steps: int) -> tuple[float, float] | None:
+        """The reading that the monitor will expect, and its deviation; None if it is about to start afresh."""
+
+    def follow(self, values: Mapping[str, float], steps: int, lie: float, spoofed: Collection[str]) -> None:
+        """Take in a row that has gone by."""
+
+    def room(self, sign: int) -> float:
+        """By how many deviations the next reading may lie on that side of what is expected."""
+
+    def headroom(self, sign: int, lie: float) -> float:
+        """How much further the lie may grow on that side before other sensors give it away. It may be negative."""
+
+    @property
+    def largest_scale(self) -> Callable[[Sequence[float], float], float]:
+        """Given a rising shape of residuals and the scans for each, the largest factor on it that stays silent."""
+
+
+# Given an attack and one of its sensors. A ValueError refuses the attack.
+Shadows = Callable[[Attack, str], Shadow]
+
+
+class Spoofer:
+    """One stealthy attack on one sensor."""
+
+    def __init__(self, lab: Lab, attack: Attack, name: str, shadow: Shadow) -> None:
+        self.name, self.zone = name, lab.sensors[name].zone
+        self.running = False
+        self.elapsed = 0.0
+        self.row: dict[str, float] | None = None  # the latest sample, until the rest of its row has gone by
+        self._attack, self._shadow, self._sensor, self._scan_s = attack, shadow, lab.sensors[name], lab.timing.scan
+        self._sign = 1 if attack.amount > 0 else -1
+        self._needed = [name, *(driver for driver in self._sensor.drivers if driver in lab.sensors)]
+        self.counter: int | None = None
+        self._steps = self._to_listen = 0
+        self._repeated = False
+        self._sent = self._lie = 0.0
+
+    def begin(self, seconds: float) -> None:
+        scans = self._scans = max(ceil(seconds / self._scan_s - 1e-6), 1)
+        self._alpha, self._last_residual = 1.0, inf
+        if self._attack.kind == "geometric":
+            self._alpha = self._attack.alpha or _GEOMETRIC_START ** (1 / scans)
+        if self._attack.kind != "surge":
+            points = min(scans, _SHAPE_POINTS)
+            shape = [self._alpha ** (left * scans / points) for left in reversed(range(points))]
+            self._last_residual = self._shadow.largest_scale(shape, scans / points)
+        # A reading that is pressed against a bound cannot follow its prediction.
+        low, high = self._shadow.bounds
+        bound = high if self._sign > 0 else low
+        clear = min(_CLEAR_OF_BOUNDS * (high - low), abs(bound - self._sent) / 2) if self._sensor.rate else 0.0
+        self._furthest = bound - self._sign * clear
+        self.running = True
+
+    def forge(self, values: dict[str, float], counter: int, spoofed: Collection[str]) -> float:
+        """What to report in place of this sensor's entry in `values`."""
+        true = values[self.name]
+        if counter == self.counter:
+            return self._sent if self.running else true
+        if self.row:
+            self._shadow.follow(self.row, self._steps, self._lie, spoofed)
+            self.row = None
+        if not all(isfinite(values[name]) for name in self._needed):
+            return true + self._lie if self.running else true
+        if self.counter is None:
+            # The monitor cannot have had a longer start on us than the node has been counting.
+            self._to_listen = min(self._shadow.settling, max(counter, ceil(_LEAST_LISTENING_S / self._scan_s)))
+        self._steps = 1 if self.counter is None else (counter - self.counter) & 0xFFFF
+        self.counter = counter
+        self._to_listen -= 1
+        reading = true
+        if self.running and self._to_listen < 0:
+            outlook = self._shadow.expect(values, self._steps)
+            reading = self._choose(true, *outlook) if outlook else true + self._lie
+            reading = self._believable(reading, outlook[0] if outlook else reading)
+        self._repeated, self._sent = reading == self._sent, reading
+        return reading
+
+    def _choose(self, true: float, expected: float, deviation: float) -> float:
+        shadow, sign = self._shadow, self._sign
+        lie, doubt = expected - true, _LIE_DOUBT * shadow.noise
+        self._lie = min(max(self._lie + (lie - self._lie) / _LIE_SMOOTHING, lie - doubt), lie + doubt)
+        scans_left = max(self._scans - 1 - self.elapsed / self._scan_s, 0.0)
+        paced = self._last_residual * self._alpha**scans_left if self._last_residual < inf else inf
+        push = min(
+            deviation * min(paced, shadow.room(sign)),
+            shadow.headroom(sign, self._lie),
+            sign * (self._attack.amount - self._lie),
+            sign * (self._furthest - expected),
+        )
+        return expected + sign * (push if push >= 0 else max(push, -deviation * shadow.room(-sign)))
+
+    def _believable(self, reading: float, expected: float) -> float:
+        """In whole counts, rounded towards what is expected, within bounds, and never stuck."""
+        scale, (low, high) = self._sensor.scale, self._shadow.bounds
+        counts = round(reading / scale)
+        inward = -1 if reading > expected else 1
+        if inward * (reading - counts * scale) > 1e-6 * scale and abs(reading - expected) >= scale:
+            counts += inward
+        least, most = ceil(low / scale - 1e-6), int(high / scale + 1e-6)
+        counts = min(max(counts, least), most)
+        if counts * scale == self._sent and self._repeated and self._shadow.restless:
+            counts += inward if least <= counts + inward <= most else -inward
+        return counts * scale
+
+
+class Wiretap:
+    """Keeps the PLC's view of every zone, and lets the spoofers rewrite it on its way."""
+
+    def __init__(self, lab: Lab) -> None:
+        self._zones = RegisterMap(lab).zones
+        self._scales = {name: signal.scale for name, signal in lab.signals.items()}
+        self._values = dict.fromkeys(lab.sensors, float("nan")) | dict.fromkeys(lab.actuators, 0.0)
+        self.spoofers: list[Spoofer] = []
+        self.spoofed: frozenset[str] = frozenset()
+
+    def tamper(self, zone: int, function: int, address: int, commanded: Sequence[int], forged: list[int]) -> None:
+        """Rewrites `forged`, which is what other attacks have left of a read or a write."""
+        layout, scales, values, spoofers = self._zones[zone], self._scales, self._values, self.spoofers
+        if function != READ_INPUTS:
+            names = layout.coils if function == WRITE_COILS else layout.holding[:-1]
+            heard = {name: from_word(word, scales[name]) for name, word in zip(names[address:], commanded)}  # noqa: B905
+            self._hear(heard, spoofers)
+            return
+        if address or len(forged) < len(layout.inputs):
+            return  # not the PLC's poll
+        sensors = layout.sensors
+        for name, word in zip(sensors, forged):  # noqa: B905 - the quality and the counter follow
+            values[name] = float("nan") if word == NO_READING else from_word(word, scales[name])
+        counter = forged[len(layout.inputs) - 1]
+        fresh = []
+        for spoofer in spoofers:
+            if spoofer.zone == zone and isfinite(values[name := spoofer.name]):
+                values[name] = spoofer.forge(values, counter, self.spoofed)
+                forged[sensors.index(name)] = to_word(values[name], scales[name])
+                if spoofer.row is None and spoofer.counter == counter:
+                    fresh.append(spoofer)
+        # The zones are polled in order, so an earlier zone's sample shares its row with these readings.
+        self._hear({name: values[name] for name in sensors}, [each for each in spoofers if each.zone < zone])
+        for spoofer in fresh:
+            spoofer.row = dict(values)
+
+    def _hear(self, heard: dict[str, float], spoofers: list[Spoofer]) -> None:
+        self._values.update(heard)
+        for spoofer in spoofers:
+            if spoofer.row and all(map(isfinite, heard.values())):
+                spoofer.row.update(heard)

@@ -1,0 +1,222 @@
+"""The monitor as someone who has its model can run it: one sensor, a sample at a time, and one sample ahead.
+
+It reaches the stealthy attacks through `lab`, as their `Shadow`.
+"""
+
+from collections import deque
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from math import ceil, inf, sqrt
+from operator import mul
+
+import numpy as np
+
+from ..core.description import Lab
+from ..core.errors import suggest
+from .catalogue import LAB_DETECTORS, STANDARD_NAME, chosen
+from .checks import Range, Stuck
+from .conservation import Conservation, Ledger
+from .model import HISTORY, Model, Parameters, SensorModel
+from .observer import PATIENCE, STRAY, Observer
+from .samples import RESTART, longest_gap
+from .sequential import ResidualTest, RunningSum
+
+Values = Mapping[str, float]
+# An honest sensor's noise uses most of what its tests allow. A lie in what drives it may use this share,
+_WITNESS_SHARE = 0.3
+_MOST_WITNESS_SHIFT = 0.5  # and never shift its residuals by more deviations than this.
+_WITNESS_EVERY = 10  # samples
+_WITNESS_MEMORY = 3000.0  # samples for which the worst moment, such as an open valve, is borne in mind
+_SETTLED = 2.0  # times a filter's memory, after which it no longer matters when it began
+
+
+class _Stepper(Observer):
+    """The monitor's filter, fed plain numbers. Arrays of one would take five times as long."""
+
+    def __init__(self, lab: Lab, name: str, model: SensorModel) -> None:
+        super().__init__(lab, name, model)
+        self._terms = list(zip(self._sampler.commanded, model.coefficients, lab.sensors[name].terms, strict=True))
+        self._newest_weight, *self._older_weights = self._weights.tolist()
+        self._commands, self._changes = deque([0.0] * HISTORY, HISTORY), deque([0.0] * HISTORY, HISTORY)
+        self._drive = self._older_unrest = 0.0
+        self._synchronous = lab.timing.synchronous
+        self._earlier_drives: list[float] = []
+
+    @property
+    def strays(self) -> int:
+        return self._state[-1]
+
+    def step(self, values: Values, reading: float, steps: int, keep: bool) -> tuple[float, float]:
+        """The expected reading, and its deviation. Unless told to `keep` the sample, it forgets it."""
+        model, lookup = self._model, self._model.lookup(values)
+        drives = [0.0, 0.0]
+        for commanded, coefficient, term in self._terms:
+            drives[commanded] += coefficient * term.evaluate(lookup)
+        measured, command = (self._earlier_drives or drives) if self._synchronous else drives
+        change = (measured + command - self._drive) ** 2
+        walk, noise = self._variances(steps, self._older_unrest + self._newest_weight * change)
+        delayed = self._commands[model.delay - 1] if model.delay else command
+        before = self._state
+        (expected,), _, (variance,) = self._filter([(reading, steps, delayed, measured, walk, noise)])
+        if keep:
+            self._drive, self._earlier_drives = measured + command, drives
+            self._commands.appendleft(command)
+            self._changes.appendleft(change)
+            self._older_unrest = sum(map(mul, self._changes, self._older_weights))
+        else:
+            self._state = before
+        return expected, sqrt(variance)
+
+
+class Allowance:
+    """What some residual tests still let through, of one sensor.
+
+    Each residual is counted as `margin` deviations worse than it is, and that share of each threshold stays unused.
+    """
+
+    def __init__(self, tests: Iterable[tuple[type[ResidualTest], dict[str, float]]], margin: float) -> None:
+        self._margin = margin
+        # On either side of zero an increment is a straight line, so three residuals tell all about it.
+        self._sums = [
+            # An SPRT that restarts at another moment than ours is still never above this CUSUM.
+            (RunningSum(max(test.floor, 0.0)), (1 - margin) * settings["threshold"], base, up - base, down - base)
+            for test, settings in tests
+            for base, up, down in (side.tolist() for side in test.increments(np.array([0.0, 1.0, -1.0]), settings))
+        ]
+
+    def add(self, residual: float) -> None:
+        high, low = self._margin + residual, self._margin - residual
+        for running, _, base, up, down in self._sums:
+            running.totals((base + max(up * high, down * low),))
+
+    def room(self, sign: int) -> float:
+        """The largest next residual on that side."""
+        most = inf
+        for running, limit, base, up, down in self._sums:
+            if (slope := up if sign > 0 else down) > 0:
+                most = min(most, (limit - running.total - base) / slope)
+        return max(most - self._margin, 0.0)
+
+    def lasting(self) -> float:
+        """The largest residual that could go on for ever."""
+        lines = [
+            (limit if running.floor else 0.0, base, max(up, down)) for running, limit, base, up, down in self._sums
+        ]
+        return min(((limit - base) / slope for limit, base, slope in lines), default=inf)
+
+    def largest_scale(self, shape: Sequence[float], scans_each: float) -> float:
+        """The factor on a rising `shape` of residuals that takes the sums from zero to their limits at its end."""
+        falling, most = np.array(shape[::-1]), inf
+        for running, limit, base, up, down in self._sums:
+            slope = max(up, down)
+            base += slope * self._margin
+            # A sum cannot go below zero, so small early residuals earn no credit: every last stretch must fit.
+            counts = np.ones(1) if running.floor else np.arange(1, len(falling) + 1) * scans_each
+            sizes = falling[:1] if running.floor else falling.cumsum() * scans_each
+            most = min(most, float(((limit - base * counts) / (slope * sizes)).min()))
+        return most
+
+
+class _Witness:
+    """A sensor whose prediction rests on the spoofed one, and which would object to too large a lie."""
+
+    def __init__(self, model: SensorModel, shift: float) -> None:
+        self.model = model
+        # A steady error of drive leaves a balance's filter that far behind. Any other takes it up, within bounds.
+        self._bearable = (
+            shift * sqrt(model.walk_variance) if model.integrates else shift * (model.largest_offset or inf)
+        )
+        self._rate = min(_WITNESS_EVERY * model.gain, 1.0) if model.integrates else 1.0
+        self._sensitivity = self._worst = 0.0
+
+    def largest_lie(self, told: Values, true: Values, lie: float) -> float:
+        self._sensitivity += self._rate * (
+            (self.model.steady(told) - self.model.steady(true)) / lie - self._sensitivity
+        )
+        self._worst = max(abs(self._sensitivity), self._worst * (1 - _WITNESS_EVERY / _WITNESS_MEMORY))
+        return self._bearable / self._worst if self._worst else inf
+
+
+def targeted(names: Iterable[str]) -> list[str]:
+    """The detectors that these names stand for. Only the lab's own can be foreseen."""
+    known = (STANDARD_NAME, *LAB_DETECTORS)
+    for name in names:
+        if name.strip().lower() not in known:
+            raise ValueError(f"against: a stealthy attack cannot foresee {name!r}; {suggest(name, known)}")
+    return [kind.name for kind in chosen(names)]
+
+
+class Foresight:
+    """How far one sensor can be spoofed unseen by the detectors named in `against`."""
+
+    def __init__(self, lab: Lab, model: Model, name: str, against: Iterable[str], margin: float) -> None:
+        learned: dict[str, Parameters] = {each: model.detectors[each] for each in targeted(against)}
+        tests = [kind for kind in chosen(learned) if issubclass(kind, ResidualTest)]
+
+        def allowance(of: str) -> Allowance:
+            return Allowance([(test, learned[test.name][of]) for test in tests], margin)
+
+        sensor, own = lab.sensors[name], model.sensors[name]
+        self._lab, self._name, self._margin = lab, name, margin
+        self._observer, self._allowance = _Stepper(lab, name, own), allowance(name)
+        self._longest_gap = longest_gap(lab)
+        self.largest_scale = self._allowance.largest_scale
+        self.noise = sqrt(own.noise_variance)
+        self.settling = ceil(_SETTLED / own.gain)
+        low, high = sensor.safe if Range.name in learned else (-inf, inf)
+        self.bounds = max(sensor.ends[0], low + sensor.scale), min(sensor.ends[1], high - sensor.scale)
+        self.restless = name in learned.get(Stuck.name, {})
+        self._totals = [
+            (Ledger(lab, each), each["weights"], (1 - margin) * each["threshold"])
+            for each in learned.get(Conservation.name, {}).values()
+            if name in each["weights"]
+        ]
+        self._guarded = bool(tests or self._totals)
+        self._departures = [0.0] * len(self._totals)
+        self._witnesses = {
+            other: _Witness(model.sensors[other], min(_WITNESS_SHARE * allowance(other).lasting(), _MOST_WITNESS_SHIFT))
+            for other, described in lab.sensors.items()
+            if tests and other != name and name in described.drivers
+        }
+        self._samples = 0
+        self._largest_lie = inf
+
+    def expect(self, values: Values, steps: int) -> tuple[float, float] | None:
+        if not self._samples or steps > self._longest_gap:
+            return None
+        return self._observer.step(values, values[self._name], steps, keep=False)
+
+    def follow(self, values: Values, steps: int, lie: float, spoofed: Collection[str]) -> None:
+        reading = values[self._name]
+        restart = not self._samples or steps > self._longest_gap
+        expected, deviation = self._observer.step(values, reading, RESTART if restart else steps, keep=True)
+        self._allowance.add((reading - expected) / deviation)
+        self._departures = [
+            ledger.add((sum(weight * values[name] for name, weight in weights.items()),), (steps,))[0]
+            for ledger, weights, _ in self._totals
+        ]
+        if not self._samples % _WITNESS_EVERY:
+            self._largest_lie = self._heed_witnesses(values, lie if abs(lie) > self.noise else self.noise, spoofed)
+        self._samples += 1
+
+    def _heed_witnesses(self, values: Values, lie: float, spoofed: Collection[str]) -> float:
+        true, most = {**values, self._name: values[self._name] - lie}, inf
+        for name, witness in self._witnesses.items():
+            largest = witness.largest_lie(values, true, lie)
+            if name not in spoofed:
+                liars = {self._name, *(driver for driver in self._lab.sensors[name].drivers if driver in spoofed)}
+                most = min(most, largest / len(liars))
+        return most
+
+    def room(self, sign: int) -> float:
+        room = self._allowance.room(sign)
+        # A filter that loses patience jumps to the reading, and the monitor's might do so a sample after ours.
+        if self._guarded and self._observer.strays > PATIENCE / 2:
+            return min(room, STRAY * (1 - self._margin) - self._margin)
+        return room
+
+    def headroom(self, sign: int, lie: float) -> float:
+        most = self._largest_lie - sign * lie
+        for (_, weights, limit), departure in zip(self._totals, self._departures, strict=True):
+            weight = sign * weights[self._name]
+            most = min(most, limit / abs(weight) - departure / weight)
+        return most
