@@ -140,6 +140,12 @@ class Lab(Table):
     def signals(self) -> dict[str, Scaled | Actuator]:
         return {**self.sensors, **self.actuators, **self.setpoints}
 
+    @property
+    def servers(self) -> list[Endpoint]:
+        servers = [self.plc.address, self.mqtt.broker or self.mqtt.embedded]
+        servers += [address for zone in self.zones.values() for address in (zone.node, zone.proxy)]
+        return [*servers, self.floor.node] if self.floor else servers
+
     def sensors_in(self, zone: int) -> list[str]:
         return [name for name, sensor in self.sensors.items() if sensor.zone == zone]
 
@@ -303,11 +309,8 @@ class Lab(Table):
 
     @model_validator(mode="after")
     def _check_addresses(self) -> Self:
-        servers = [self.plc.address, self.mqtt.broker or self.mqtt.embedded]
-        servers += [address for zone in self.zones.values() for address in (zone.node, zone.proxy)]
-        servers += [self.floor.node] if self.floor else []
-        for address in servers:
-            if address.port and servers.count(address) > 1:
+        for address in self.servers:
+            if address.port and self.servers.count(address) > 1:
                 raise ValueError(f"two services share {address}; give each its own port")
         return self
 

@@ -12,6 +12,7 @@ from ..core.errors import LabError
 from .campaign_cli import campaign, export, risk
 from .options import Detectors, Json, LabFile, ModelFile, Out, PlantName, Plugins, Rehearse, Seed, Zones
 from .plc_cli import plc
+from .room_cli import up
 
 DEMO_DRILL = "overflow"
 DEMO_SPEED = 10.0
@@ -30,6 +31,9 @@ app = typer.Typer(
 def demo(out: Out = Path("runs"), lab: LabFile = None) -> None:
     """Attack the live mock lab and watch the alerts arrive."""
     drill(DEMO_DRILL, live=True, speed=DEMO_SPEED, out=out, lab=lab)
+
+
+app.command()(up)
 
 
 @app.command()

@@ -72,12 +72,15 @@ def list_drills(workspace: Workspace, as_json: bool) -> None:
         print(json.dumps(entries))
 
 
+def folder_name(drill: str) -> str:
+    return re.sub(r"[^\w-]+", "-", drill)[:60].strip("-") or "drill"
+
+
 def plan_for(workspace: Workspace, name: str, seed: int, out: Path, pcap: bool) -> Plan:
     """The plan for a drill, as yet without a model. Its workspace is the one that the drill picks."""
     path = workspace.drill_file(name)
-    folder_name = re.sub(r"[^\w-]+", "-", path.stem)[:60].strip("-") or "drill"
     workspace, drill = workspace.aim(load_drill(path), path)
-    return Plan(workspace, folder_name, drill, None, seed, out, pcap)
+    return Plan(workspace, folder_name(path.stem), drill, None, seed, out, pcap)
 
 
 def announce(plan: Plan, how: str) -> None:

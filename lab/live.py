@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import Path
 
 from ..core.runs import Run
 from ..core.schema import Endpoint
@@ -35,6 +36,11 @@ def broker_of(sockets: Sockets) -> Endpoint:
 def alarm_prefix() -> str:
     """Keeps the ids of one monitor's alerts apart from those of any other, before or after."""
     return f"{secrets.token_hex(4)}-"
+
+
+def standing_outbox(watched: Endpoint, out: Path) -> Outbox:
+    """For a monitor that outlives any run. One for each PLC, so that monitors do not send each other's alerts."""
+    return Outbox(out / f"outbox-{watched.host}-{watched.port}")
 
 
 def run_live(plan: Plan, speed: float, listeners: Listeners) -> Run:

@@ -16,6 +16,7 @@ from ..core.files import replace_text
 from ..core.interrupts import until_interrupted
 from ..core.runs import Run
 from ..core.schema import spoken_duration
+from ..monitor.model import Model
 from ..monitor.monitor import load_model
 from ..node.inspection import run_checks
 from . import terminal
@@ -45,6 +46,12 @@ class Rig:
     @property
     def calibration(self) -> Calibration:
         return load_calibration(self.file(CALIBRATION_FILE), self.workspace.lab)
+
+    def model(self, named: Path | None) -> Model:
+        path = named or self.file(MODEL_FILE)
+        if not named and not path.exists():
+            raise LabError(f"the monitor has not learned this rig, as there is no {path}; run tanklab record first")
+        return load_model(path, self.workspace.lab)
 
     @contextmanager
     def site(self, seed: int = 1, drill: Drill | None = None, pcap: bool = False) -> Iterator[WaterSite]:
@@ -169,10 +176,7 @@ def _play(rig: Rig, plan: Plan, in_band: bool) -> Run:
 def drill(rig: Rig, plan: Plan, model_file: Path | None) -> Run:
     if plan.pcap and rig.workspace.lab.attacker.control:
         raise LabError("--pcap needs the attacker in this process; remove attacker.control, or capture on its host")
-    path = model_file or rig.file(MODEL_FILE)
-    if not model_file and not path.exists():
-        raise LabError(f"the monitor has not learned this rig, as there is no {path}; run tanklab record first")
-    return _play(rig, replace(plan, model=load_model(path, rig.workspace.lab)), in_band=True)
+    return _play(rig, replace(plan, model=rig.model(model_file)), in_band=True)
 
 
 def record(rig: Rig, out: Path) -> None:

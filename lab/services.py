@@ -19,12 +19,11 @@ from ..core.view import Rows
 from ..monitor.model import Model
 from ..monitor.monitor import Monitor
 from ..monitor.mqtt import Publisher
-from ..monitor.outbox import Outbox
 from ..plc.controller import Controller
 from ..plc.polling import Poller, RemoteIO
 from . import terminal
 from .director import Director
-from .live import alarm_prefix, broker_of
+from .live import alarm_prefix, broker_of, standing_outbox
 from .remote import Orders
 from .shadows import shadows_of
 from .sockets import Sockets
@@ -89,8 +88,7 @@ def serve_attacker(workspace: Workspace, drill: Drill | None, seed: int, model: 
 def serve_monitor(workspace: Workspace, model: Model, out: Path) -> None:
     lab = workspace.lab
     monitor = Monitor(lab, model, alarm_prefix())
-    # One for each PLC, so that monitors do not send each other's alerts.
-    outbox = Outbox(out / f"outbox-{lab.plc.address.host}-{lab.plc.address.port}")
+    outbox = standing_outbox(lab.plc.address, out)
     with (
         _service(workspace) as (sockets, stop),
         Publisher(lab.mqtt, broker := broker_of(sockets), outbox, terminal.aside) as publisher,

@@ -1,6 +1,7 @@
 """A verdict in words, for the terminal and the report."""
 
 from ..core.schema import spoken_duration, spoken_moment
+from .director import Label
 from .verdict import Outcome, Verdict
 
 _BRIEF_S = 2.0
@@ -9,6 +10,18 @@ _BRIEF_S = 2.0
 def target_of(signal: str | None, zone: int | None) -> str:
     where = "the whole lab" if zone is None else f"zone {zone}"
     return f"{signal} in {where}" if signal else where
+
+
+def label_words(label: Label) -> tuple[str, str]:
+    """Who acts, and what they do."""
+    if label["event"] == "rearm":
+        return "operator", "presses RE-ARM"
+    if label["event"] == "abort":
+        return "abort", f"{label['reason']}, so every attack ends here"
+    if label["event"] == "operator":
+        return "operator", f"sets {label['signal']} to {label['value']:g}"
+    target = target_of(label["signal"], label["zone"])
+    return "fault" if "fault" in label else "attack", f"{label['kind']} on {target} {label['event']}s"
 
 
 def _caught(what: str, outcomes: list[Outcome]) -> str:

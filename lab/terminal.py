@@ -15,7 +15,7 @@ from rich.text import Text
 from ..core.schema import spoken_moment
 from ..monitor.alerts import Alert
 from .director import Label
-from .summary import target_of
+from .summary import label_words, target_of
 
 console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
 _ALERT_STYLES = {
@@ -23,6 +23,7 @@ _ALERT_STYLES = {
     "updated": ("update", "yellow"),
     "cleared": ("cleared", "green"),
 }
+_LABEL_STYLES = {"operator": "cyan", "abort": "bold yellow"}
 _LOGGED_STATUS_S = 120.0
 
 
@@ -57,16 +58,8 @@ def show_alert(alert: Alert) -> None:
 
 
 def show_label(label: Label) -> None:
-    if label["event"] == "rearm":
-        _event(label["time_s"], "operator", "cyan", "presses RE-ARM")
-    elif label["event"] == "abort":
-        _event(label["time_s"], "abort", "bold yellow", f"{label['reason']}, so every attack ends here")
-    elif label["event"] == "operator":
-        _event(label["time_s"], "operator", "cyan", f"sets {label['signal']} to {label['value']:g}")
-    else:
-        target = target_of(label["signal"], label["zone"])
-        who = "fault" if "fault" in label else "attack"
-        _event(label["time_s"], who, "magenta", f"{label['kind']} on {target} {label['event']}s")
+    who, words = label_words(label)
+    _event(label["time_s"], who, _LABEL_STYLES.get(who, "magenta"), words)
 
 
 def show_timeline(labels: Sequence[Label], alerts: Sequence[Alert]) -> None:

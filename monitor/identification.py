@@ -155,7 +155,9 @@ class _Regression:
         return dynamics(searches[best].x, best)
 
 
-def _noise(misfit: Floats, unsettled: Floats, fit: _Regression, least_noise: float, greatest_gain: float) -> dict[str, float]:
+def _noise(
+    misfit: Floats, unsettled: Floats, fit: _Regression, least_noise: float, greatest_gain: float
+) -> dict[str, float]:
     # A balance takes a change of drive in its stride. Anything else is briefly far from its prediction.
     changing = np.zeros_like(fit.settled) if fit.integrates else unsettled > 1e-4 * unsettled.max()
     if (fit.settled & ~changing).sum() < LEAST_SAMPLES // 2:

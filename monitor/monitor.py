@@ -103,7 +103,9 @@ class Monitor:
         self._examiner = Examiner(lab, model.sensors)
         kinds = [kind for kind in chosen(lab.monitor.detectors) if kind.name not in without]
         self.detectors = [kind(lab, model.detectors[kind.name]) for kind in kinds]
-        self.scores: dict[str, Scores] = {}  # by detector, for the rows last processed
+        # Both are of the rows last processed.
+        self.evidence: Evidence
+        self.scores: dict[str, Scores] = {}  # by detector
         self._storage = next(each for each in self.detectors if isinstance(each, Storage))
         self._groups = []
         for group in get_args(Group):
@@ -129,7 +131,7 @@ class Monitor:
         trace = np.zeros(len(rows), self._trace)
         if not len(rows):
             return [], trace
-        evidence = self._examiner.examine(rows)
+        evidence = self.evidence = self._examiner.examine(rows)
         trace["time_s"] = evidence.time
         for name, estimate in evidence.estimates.items():
             residual = np.full(len(rows), np.nan)

@@ -1,0 +1,117 @@
+"""`tanklab up`: the live lab, its broker and its page, until it is interrupted."""
+
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from ipaddress import ip_address
+from pathlib import Path
+
+import uvicorn
+
+from ...core.description import Lab
+from ...core.errors import LabError
+from ...core.interrupts import until_interrupted
+from ...core.network import claim
+from ...core.schema import Endpoint
+from ...monitor.model import Model
+from ...monitor.mqtt import Publisher
+from .. import terminal
+from ..live import alarm_prefix, broker_of, standing_outbox
+from ..site import MockSite, Site
+from ..sockets import Sockets
+from ..water import PhysicalSite
+from ..workspace import Workspace
+from .access import LARGEST_REQUEST, Tokens
+from .board import trend_step
+from .session import Session, idle_drill
+from .views import Room
+from .web import application
+
+_FAREWELL_S = 1
+
+
+@contextmanager
+def served(room: Room, tokens: Tokens, address: Endpoint) -> Iterator[Endpoint]:
+    """Serves the page on a thread of its own, and gives the address that it listens on."""
+    listening = claim(address, "the control room")
+    config = uvicorn.Config(
+        application(room, tokens, address.host),
+        log_level="error",
+        lifespan="off",
+        proxy_headers=False,
+        server_header=False,
+        ws_max_size=LARGEST_REQUEST,
+        ws_per_message_deflate=False,
+        timeout_graceful_shutdown=_FAREWELL_S,
+    )
+    server = uvicorn.Server(config)
+    with socket.create_server(listening) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],), name="room", daemon=True)
+        thread.start()
+        try:
+            yield listening
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def up(
+    workspace: Workspace, model: Model, address: Endpoint, speed: float | None, physical: bool, seed: int, out: Path
+) -> None:
+    address = Endpoint(address.host, claim(address, "the control room").port)
+    with until_interrupted() as stop, ExitStack() as stack:
+        site, sockets = _site(workspace, stack, speed, physical, seed)
+        if physical or site.lab.plc.external:
+            site.reset_setpoints(workspace.program)
+        outbox = standing_outbox(sockets.listening.get("PLC", site.lab.plc.address), out)
+        publisher = stack.enter_context(Publisher(site.lab.mqtt, broker_of(sockets), outbox, terminal.aside))
+        session = Session(workspace, model, site, out, publisher.publish, alarm_prefix(), lambda: outbox.failure)
+        tokens = Tokens()
+        listening = stack.enter_context(served(Room(session, lambda: publisher.connected), tokens, address))
+        if sockets.listening:
+            terminal.notice(sockets.announcement)
+        _announce(address, listening, tokens)
+        session.run(stop)
+    if session.trouble:
+        raise LabError(session.trouble)
+
+
+def _site(
+    workspace: Workspace, stack: ExitStack, speed: float | None, physical: bool, seed: int
+) -> tuple[Site, Sockets]:
+    lab = workspace.lab
+    own_time = physical or lab.plc.external
+    if own_time and speed not in (None, 1):
+        raise LabError(f"{'water' if physical else 'the PLC of the lab file'} keeps its own time; leave out --speed")
+    if physical:
+        sockets = Sockets(lab, stack)
+        return PhysicalSite(sockets), sockets
+    if not own_time and speed is not None and speed < trend_step(lab):
+        raise LabError(f"at speed {speed:g} the picture would stand still; choose --speed {trend_step(lab):g} or more")
+    sockets = Sockets(lab if workspace.lab_file or _ports_free(lab) else lab.on_free_ports(), stack, not own_time)
+    speed = 1.0 if own_time else speed or trend_step(lab)
+    site = MockSite(workspace, idle_drill(workspace), seed, sockets, speed, steerable=not own_time)
+    # The truth is shown beside what the PLC sees, and must not lag behind it.
+    site.block_scans = 1
+    return site, sockets
+
+
+def _ports_free(lab: Lab) -> bool:
+    """The shipped lab keeps its usual ports for Modbus tools, unless another lab has them."""
+    try:
+        for address in lab.servers:
+            claim(address, "")
+    except LabError:
+        return False
+    return True
+
+
+def _announce(asked: Endpoint, listening: Endpoint, tokens: Tokens) -> None:
+    bound = ip_address(listening.host)
+    host = socket.gethostname() if bound.is_unspecified else asked.host
+    print(f"Instructor: http://{host}:{listening.port}/#{tokens.instructor}")
+    print(f"Operator:   http://{host}:{listening.port}/#{tokens.operator}", flush=True)
+    if not bound.is_loopback:
+        terminal.notice("The page is open to the network, unencrypted. Give students only the operator's address.")
+    terminal.notice("Ctrl-C stops the lab.")
