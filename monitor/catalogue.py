@@ -25,7 +25,9 @@ STANDARD: tuple[type[LabDetector], ...] = (
 # A lab's model holds the settings of all of these, whichever are chosen.
 LAB_DETECTORS = {kind.name: kind for kind in STANDARD} | {Stateless.name: Stateless}
 # Ours stand here as "module:Class", so that their libraries load only when they are chosen. Plug-ins add classes.
-DATA_DETECTORS: dict[str, str | type[DataDetector]] = {}
+DATA_DETECTORS: dict[str, str | type[DataDetector]] = {
+    "sparse": "learned.sparse:Sparse",
+}
 
 
 def data_detector(name: str) -> type[DataDetector]:

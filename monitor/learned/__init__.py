@@ -1,0 +1,1 @@
+"""The default detector for any data: learned sparse predictors, sequential tests and invariants."""
