@@ -13,6 +13,7 @@ from .campaign_cli import campaign, export, risk
 from .options import Detectors, Json, LabFile, ModelFile, Out, PlantName, Plugins, Rehearse, Seed, Zones
 from .plc_cli import plc
 from .room_cli import up
+from .rules_cli import rules
 
 DEMO_DRILL = "overflow"
 DEMO_SPEED = 10.0
@@ -245,6 +246,7 @@ def monitor(
 for command in (campaign, risk, export):
     app.command()(command)
 app.add_typer(plc, name="plc")
+app.add_typer(rules, name="rules")
 
 
 def _print_version(wanted: bool) -> None:

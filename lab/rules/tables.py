@@ -1,0 +1,91 @@
+"""Fits rules to a table file, and applies them to another."""
+
+import csv
+from collections import Counter
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+
+from ...core.errors import LabError
+from ...core.files import MEGABYTE, read_text, replacing
+from ...core.schema import errors_of
+from ...core.tables import Block, inert, open_table
+from ...core.tables.cells import MISSING, is_number
+from ...monitor.rules.classifier import Classifier
+from ...monitor.rules.fitting import Fit, Settings, fit_rules
+from ...monitor.rules.grading import Column
+
+MOST_VALUES = 50_000_000
+MOST_COLUMNS = 1000
+LARGEST_MODEL = 100 * MEGABYTE
+# Among words, these two are categories like any other.
+_NO_WORD = [word for word in MISSING if word not in ("none", "-")]
+_FEW_CATEGORIES = 10
+
+
+def _words(block: Block, name: str) -> Column:
+    texts = block.texts(name).fill_null("")
+    return np.where(texts.str.to_lowercase().is_in(_NO_WORD).to_numpy(), "", texts.to_numpy())
+
+
+def _column(block: Block, name: str) -> Column:
+    """A slip among many numbers is refused with its line. Codes such as 2, 4 and "more" are categories."""
+    if block.is_numeric(name):
+        has_digits = block.texts(name).str.contains(r"\d").any()
+        return block.numbers(name) if has_digits else _words(block, name)
+    words = _words(block, name)
+    distinct = set(words.tolist())
+    numbers = sum(map(is_number, distinct))
+    return block.numbers(name) if numbers > max(_FEW_CATEGORIES, len(distinct) / 2) else words
+
+
+def fit_table(path: Path, label: str, settings: Settings, ignore: Collection[str], categorical: Collection[str]) -> Fit:
+    table = open_table(path, [label])
+    (label,), left_out, as_words = table.require([label]), table.require(ignore), table.require(categorical)
+    # Under a header, a column without a name is a row index.
+    names = [name for name in table.names if name not in (label, *left_out, *(table.unnamed if table.headed else ()))]
+    if len(names) > MOST_COLUMNS:
+        raise LabError(f"{path}: {len(names):,} features are over the limit of {MOST_COLUMNS:,}; leave some out")
+    block = table.whole()
+    if len(block) * len(names) > MOST_VALUES:
+        raise LabError(f"{path}: over the limit of {MOST_VALUES:,} values; fit on a sample of its rows")
+    columns = {name: _words(block, name) if name in as_words else _column(block, name) for name in names}
+    with errors_of(f"{path}: label '{label}'"):
+        fit = fit_rules(columns, _words(block, label), settings)
+    return fit._replace(classifier=fit.classifier.model_copy(update={"label": label}))
+
+
+def load_rules(path: Path) -> Classifier:
+    with errors_of(path):
+        return Classifier.model_validate_json(read_text(path, LARGEST_MODEL))
+
+
+def apply_table(path: Path, classifier: Classifier, out: Path) -> tuple[Counter[str], Counter[str]]:
+    """How often each class was given, with "" for refusals; and of any labelled rows, how many came out how."""
+    names = [feature.name for feature in classifier.features]
+    table = open_table(path, names)
+    found, label = table.require(names), table.find(classifier.label)
+    given, marks = Counter[str](), Counter[str]()
+    with replacing(out) as draft, draft.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(("row", "class", "rule"))
+        # Classes named + and - are common, and a sign alone is no formula.
+        cells = {name: inert(name) if len(name) > 1 else name for name in ("", *classifier.classes)}
+        for block in table.blocks():
+            columns = {
+                feature.name: _words(block, name) if feature.categories else block.numbers(name)
+                for feature, name in zip(classifier.features, found, strict=True)
+            }
+            classes, reasons = classifier.classify(columns)
+            first = given.total() + 1
+            writer.writerows(zip(range(first, first + len(block)), map(cells.get, classes), reasons, strict=True))
+            given.update(classes)
+            if label:
+                pairs = zip(classes, _words(block, label).tolist(), strict=True)
+                marks.update(_mark(answer, truth) for answer, truth in pairs if truth)
+    return given, marks
+
+
+def _mark(answer: str, truth: str) -> str:
+    return "refused" if not answer else "right" if answer.casefold() == truth.casefold() else "wrong"

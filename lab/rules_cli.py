@@ -1,0 +1,113 @@
+"""`tanklab rules`."""
+
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from ..core.errors import LabError
+from .options import Json
+
+rules = typer.Typer(
+    help="Name the class of a table's rows, or the cause of an alarm, by rules in plain words.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+TableFile = Annotated[Path, Argument(metavar="CSV", help="A table, one row an example.")]
+
+
+class Vote(StrEnum):
+    SETS = "sets"
+    COVERINGS = "coverings"
+    CAUTIOUS = "cautious"
+
+
+def _names(options: list[str] | None) -> list[str]:
+    return [name.strip() for option in options or () for name in option.split(",") if name.strip()]
+
+
+def _spare(outputs: list[Path], inputs: list[Path]) -> None:
+    for output in outputs:
+        if any(output.exists() and each.exists() and output.samefile(each) for each in inputs):
+            raise LabError(f"{output}: this is an input, and would be overwritten; choose another --out")
+
+
+@rules.command()
+def fit(
+    table: TableFile,
+    label: Annotated[str, Option(metavar="COLUMN", help="The column of classes; without a header, its number.")],
+    out: Annotated[Path, Option(metavar="MODEL", help="The file to write. Its picture is MODEL.png.")],
+    ignore: Annotated[list[str] | None, Option(metavar="A,B", help="Columns that are no features.")] = None,
+    categorical: Annotated[list[str] | None, Option(metavar="A,B", help="Columns whose numbers are codes.")] = None,
+    max_features: Annotated[int, Option(min=1, max=24, metavar="N", help="Find the fewest, up to this many.")] = 9,
+    features: Annotated[int | None, Option(min=1, max=24, metavar="N", help="Use just this many.")] = None,
+    accuracy: Annotated[float | None, Option(min=0.01, max=1, metavar="X", help="The share that is enough.")] = None,
+    grades: Annotated[int | None, Option(min=2, max=32, metavar="N", help="At most this many for a number.")] = None,
+    normal: Annotated[str | None, Option(metavar="CLASS", help="Grade numbers by this class's tolerances.")] = None,
+    purity: Annotated[float | None, Option(min=0.51, max=1, metavar="X", help="1 allows no exception.")] = None,
+    length: Annotated[int, Option(min=1, max=4, metavar="N", help="The most features in one rule.")] = 4,
+    vote: Annotated[Vote, Option(case_sensitive=False, help="cautious refuses what is unlike its class.")] = Vote.SETS,
+    all_rules: Annotated[bool, Option("--all-rules", help="Keep every irredundant set, not a few wide ones.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Learn rules from a labelled table, on as few features as will do."""
+    from ..core.files import replace_text
+    from ..monitor.rules.fitting import Settings
+    from .rules.display import draw_fit, fit_json, fit_lines
+    from .rules.tables import fit_table
+
+    picture = Path(f"{out}.png")
+    _spare([out, picture], [table])
+    settings = Settings(
+        features=features or max_features,
+        fewer=features is None,
+        accuracy=accuracy,
+        grades=grades,
+        purity=purity,
+        normal=normal,
+        longest=length,
+        vote=vote.value,
+        depth=None if all_rules else 1,
+    )
+    fitted = fit_table(table, label, settings, _names(ignore), _names(categorical))
+    replace_text(out, fitted.classifier.model_dump_json())
+    draw_fit(fitted, picture)
+    if as_json:
+        print(json.dumps({**fit_json(fitted), "model": str(out), "picture": str(picture)}))
+    else:
+        print(*fit_lines(fitted), f"\nWrote {out} and {picture}. All its rules: tanklab rules show {out}", sep="\n")
+
+
+@rules.command()
+def apply(
+    table: TableFile,
+    model: Annotated[Path, Option("--model", metavar="MODEL", help="What `rules fit` wrote.")],
+    out: Annotated[Path, Option(metavar="CSV", help="For each row its class, empty for a refusal, and the rule.")],
+    as_json: Json = False,
+) -> None:
+    """Name the class of each row, or refuse to."""
+    from .rules.tables import apply_table, load_rules
+
+    _spare([out], [table, model])
+    given, marks = apply_table(table, load_rules(model), out)
+    rows, refused = given.total(), given.pop("", 0)
+    shares = {mark: marks[mark] / marks.total() for mark in ("right", "wrong", "refused") if marks}
+    if as_json:
+        print(json.dumps({"rows": rows, "refused": refused, "classes": given, "labelled": shares or None}))
+        return
+    counts = "".join(f"{count:,} {label}, " for label, count in given.most_common())
+    print(f"Wrote {rows:,} rows to {out}: {counts}{refused:,} refused.")
+    if shares:
+        print(f"Against its own labels: {', '.join(f'{share:.2%} {mark}' for mark, share in shares.items())}.")
+
+
+@rules.command()
+def show(model: Annotated[Path, Argument(metavar="MODEL", help="What `rules fit` wrote.")]) -> None:
+    """Print every rule."""
+    from .rules.display import rule_lines
+    from .rules.tables import load_rules
+
+    print(*rule_lines(load_rules(model)), sep="\n")
