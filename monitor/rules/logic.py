@@ -154,8 +154,8 @@ class RowSets(dict[Condition, int]):
 
     def __init__(self, codes: Codes) -> None:
         self._codes = codes
-        self.count = codes.shape[1]
-        self._all = (1 << self.count) - 1
+        self.count: int = codes.shape[1]
+        self._all: int = (1 << self.count) - 1
 
     def __missing__(self, condition: Condition) -> int:
         feature, low, high = condition
