@@ -83,10 +83,15 @@ def _named(spans: Sequence[_Span], times: Floats) -> dict[str, pl.Series]:
     }
 
 
+def _lab_of(run: Run) -> Lab:
+    """Without its drill, which may need a plug-in."""
+    with errors_of(run.folder / SETTINGS):
+        return Lab.model_validate(run.settings.get("lab"))
+
+
 def frames(run: Run, labels: bool) -> Iterator[pl.DataFrame]:
     """What the PLC saw and commanded and, with `labels`, what was really going on. A missing value is null."""
-    with errors_of(run.folder / SETTINGS):
-        lab = Lab.model_validate(run.settings.get("lab"))
+    lab = _lab_of(run)
     sifter, truth = Sifter(lab), _Truth(run)
     attacks, faults = _spans(run, "attack"), _spans(run, "fault")
     for rows in run.blocks("seen"):
@@ -131,21 +136,29 @@ def _write_parquet(run: Run, labels: bool, path: Path) -> None:
         register_io_source(source, schema=first.schema).sink_parquet(file, row_group_size=_ROW_GROUP)
 
 
+def _states(run: Run) -> Iterator[pl.DataFrame]:
+    """IPAL's detectors fail on a null. So a signal keeps its last value, and the PLC's first moments are left out."""
+    start_up_s, last = _lab_of(run).monitor.stale_after, None
+    for frame in frames(run, labels=False):
+        held = (frame if last is None else pl.concat((last, frame))).fill_null(strategy="forward").tail(len(frame))
+        last = held.tail(1)
+        yield held.filter(pl.all_horizontal(pl.all().is_not_null()) | (pl.col("time_s") > start_up_s))
+
+
 def _write_ipal(run: Run, labels: bool, path: Path) -> None:
     episodes = ipal_attacks(run) if labels else []
     # Unnamed and undated, as gzip would otherwise store both.
     with path.open("wb") as file, gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) as packed:
-        for frame in frames(run, labels=False):
-            # `malicious` is false or a number, which no one column can hold.
-            malicious = np.full(len(frame), "false" if labels else "null", object)
-            times = frame["time_s"].to_numpy()
+        for frame in _states(run):
+            # `malicious` is false or a number, which no one column can hold, so the lines are joined as text.
+            malicious, times = np.full(len(frame), "false" if labels else "null", "U5"), frame["time_s"].to_numpy()
             for each in episodes:
-                malicious[np.searchsorted(times, each["start"]) : np.searchsorted(times, each["end"], "right")] = str(
-                    each["id"]
-                )
+                malicious[(times >= each["start"]) & (times <= each["end"])] = each["id"]
             state = pl.struct(pl.exclude("time_s")).struct.json_encode()
+            if any(frame.null_count().row(0)):  # a sensor that has never been read
+                state = state.str.replace_all(r'"\w+":null,', "").str.replace(r',"\w+":null', "")
             parts = (pl.lit('{"timestamp":'), "time_s", pl.lit(',"state":'), state, pl.lit(',"malicious":'))
-            lines = pl.concat_str(*parts, pl.Series(malicious.tolist()), pl.lit("}\n"))
+            lines = pl.concat_str(*parts, pl.Series(malicious), pl.lit("}\n"))
             packed.write(frame.select(lines.str.join()).item().encode())
 
 

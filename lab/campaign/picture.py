@@ -50,6 +50,7 @@ def _intervals(axes: Axes, title: str, estimates: Sequence[Estimate], unit: floa
             axes.plot(value / unit, row, "o", color=INK, clip_on=False)
     axes.set_title(title, loc="left")
     axes.set_xlim(left=0)
+    axes.locator_params(axis="x", nbins=4)
     axes.grid(axis="x", alpha=0.3)
 
 
