@@ -1,7 +1,6 @@
 """Finds a table's time column, and reads it as seconds."""
 
 import re
-from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
@@ -196,12 +195,6 @@ def _moments(fields: pl.DataFrame, order: DateOrder) -> Floats:
     return np.where(valid & (hour <= 24) & (minute < 60) & (second < 61), time, np.nan)
 
 
-def read_dates(texts: Iterable[str]) -> Floats:
-    """Dates that begin with the year, as Unix time. Any other is NaN."""
-    day_first, month_first = _both_ways(_fields(pl.Series(list(texts), dtype=pl.String)))
-    return np.where(day_first == month_first, day_first, np.nan)
-
-
-def spell_dates(seconds: Floats, fractions: bool) -> pl.Series:
+def spell_dates(seconds: Floats) -> pl.Series:
     moments = pl.Series((seconds * 1e6).round().astype(np.int64)).cast(pl.Datetime("us"))
-    return moments.dt.to_string("%Y-%m-%dT%H:%M:%S%.f" if fractions else "%Y-%m-%dT%H:%M:%S")
+    return moments.dt.to_string("%Y-%m-%dT%H:%M:%S%.f")

@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from ..core.errors import LabError
 from .campaign_cli import campaign, export, risk
+from .data_cli import compare, detect, fit, score
 from .options import Detectors, Json, LabFile, ModelFile, Out, PlantName, Plugins, Rehearse, Seed, Zones
 from .plc_cli import plc
 from .room_cli import up
@@ -58,7 +59,7 @@ def drill(
     lab: LabFile = None,
 ) -> None:
     """Run a drill, or list them. Ctrl-C aborts it."""
-    from .commands import conclude, list_drills, plan_for, run_mock, workspace_at
+    from .commands import conclude, detectors_in, list_drills, plan_for, run_mock, workspace_at
 
     if name is None and (live or speed or rig or pcap):
         raise LabError("name a drill to run; tanklab drill alone lists them")
@@ -69,7 +70,7 @@ def drill(
         raise LabError("water runs at its own pace; leave out --live and --speed, or --rig")
     if pcap and not (live or speed or (rig and not mock)):
         raise LabError("only real sockets carry packets; add --live or --speed N")
-    plan = plan_for(workspace_at(lab, detector, plant), name, seed, out, pcap)
+    plan = plan_for(workspace_at(lab, detector or detectors_in(model), plant), name, seed, out, pcap)
     if rig:
         from . import rig_commands
 
@@ -109,30 +110,6 @@ def register_map(plant: PlantName = None, lab: LabFile = None) -> None:
     from .register_table import register_table
 
     print(register_table(find_lab(lab, plant)[0]))
-
-
-@app.command()
-def fit(
-    out: Annotated[Path, Option(metavar="MODEL", help="The file to write.")],
-    run: Annotated[
-        Path | None, Argument(help="A run without attacks; by default, the mock rig's commissioning.")
-    ] = None,
-    plant: PlantName = None,
-    lab: LabFile = None,
-) -> None:
-    """Fit the monitor to a run of normal operation."""
-    from ..core.files import replace_text
-    from ..core.runs import Run
-    from .commands import model_for, workspace_at
-    from .commissioning import fit_to_run
-    from .verdict import settings_of
-
-    workspace = workspace_at(lab, plant=plant)
-    if run:
-        workspace = workspace.for_plant(settings_of(Run(run))[0].plant)
-    model = fit_to_run(workspace.lab, Run(run)) if run else model_for(workspace, None)
-    replace_text(out, model.model_dump_json(indent=1))
-    print(f"Wrote {out}.")
 
 
 @app.command()
@@ -236,14 +213,14 @@ def monitor(
     lab: LabFile = None,
 ) -> None:
     """Watch the PLC and publish alerts."""
-    from .commands import served_model, workspace_at
+    from .commands import detectors_in, served_model, workspace_at
     from .services import serve_monitor
 
-    workspace = workspace_at(lab, detector, plant)
+    workspace = workspace_at(lab, detector or detectors_in(model), plant)
     serve_monitor(workspace, served_model(workspace, model), out)
 
 
-for command in (campaign, risk, export):
+for command in (fit, detect, score, compare, campaign, risk, export):
     app.command()(command)
 app.add_typer(plc, name="plc")
 app.add_typer(rules, name="rules")

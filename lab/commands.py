@@ -3,6 +3,7 @@
 import json
 import re
 import textwrap
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from ..core.interrupts import until_interrupted
 from ..core.runs import Run
 from ..core.schema import spoken_duration
 from ..monitor.catalogue import chosen
+from ..monitor.checks import Stale
 from ..monitor.model import Model
 from ..monitor.monitor import load_model
 from . import terminal
@@ -34,18 +36,42 @@ def workspace_at(lab_file: Path | None, detectors: list[str] | None = None, plan
     return workspace
 
 
+def detectors_in(model_file: Path | None) -> list[str] | None:
+    """What to watch with, if this is a model of recordings: its detector, and the check that data still comes."""
+    if model_file is None:
+        return None
+    from ..monitor.fitted import data_model
+
+    model = data_model(model_file)
+    return [model.detector, Stale.name] if model else None
+
+
+def load_any_model(path: Path, workspace: Workspace, physics: Callable[[Workspace, None], Model]) -> Model:
+    """A model of recordings needs the lab's `physics` around it."""
+    from ..monitor.fitted import data_model
+
+    lab = workspace.lab
+    if (model := data_model(path)) is None:
+        return load_model(path, lab)
+    model.check_suits(lab, path)
+    others = [name for name in lab.monitor.detectors if name != model.detector]
+    around = physics(replace(workspace, lab=lab.with_detectors(others or [Stale.name])), None)
+    return around.model_copy(update={"detectors": {**around.detectors, model.detector: model.parameters}})
+
+
 def model_for(workspace: Workspace, model_file: Path | None) -> Model:
     if model_file:
-        return load_model(model_file, workspace.lab)
+        return load_any_model(model_file, workspace, model_for)
     words = "Teaching the monitor this rig from simulated normal running; this takes a few seconds, once."
     return commissioned_model(workspace, on_fit=lambda: terminal.notice(words))
 
 
 def served_model(workspace: Workspace, model_file: Path | None) -> Model:
     """For a service, which may have water behind it: the named model, or the recorded one, or the mock rig's."""
-    if model_file is None and workspace.lab.wired and (recorded := workspace.kept(MODEL_FILE, False)).exists():
-        model_file = recorded
-    return model_for(workspace, model_file)
+    if model_file:
+        return load_any_model(model_file, workspace, served_model)
+    recorded = workspace.kept(MODEL_FILE, False)
+    return model_for(workspace, recorded if workspace.lab.wired and recorded.exists() else None)
 
 
 def list_drills(workspace: Workspace, as_json: bool) -> None:

@@ -23,7 +23,7 @@ from . import terminal
 from .bench import Bench
 from .calibrating import Calibrator
 from .capture import Capture
-from .commands import announce, conclude, workspace_at
+from .commands import announce, conclude, load_any_model, workspace_at
 from .commissioning import COMMISSIONING_DRILL, commissioning_drill, fit_to_run
 from .doctor import check_calibrated, lab_checks, moving_checks
 from .drills import MODEL_FILE, Listeners, Plan, run_unpublished
@@ -48,8 +48,9 @@ class Rig:
         return load_calibration(self.file(CALIBRATION_FILE), self.workspace.lab)
 
     def model(self, named: Path | None) -> Model:
-        path = named or self.file(MODEL_FILE)
-        if not named and not path.exists():
+        if named:
+            return load_any_model(named, self.workspace, lambda rest, _: replace(self, workspace=rest).model(None))
+        if not (path := self.file(MODEL_FILE)).exists():
             raise LabError(f"the monitor has not learned this rig, as there is no {path}; run tanklab record first")
         return load_model(path, self.workspace.lab)
 
@@ -188,7 +189,8 @@ def record(rig: Rig, out: Path) -> None:
     verdict = conclude(run, as_json=False)
     if not verdict.complete:
         raise LabError(
-            f"the recording was cut short; record again, or make do with tanklab fit {run.folder} --out {path}"
+            f"the recording was cut short; record again, or make do with "
+            f"tanklab fit {run.folder} --detector physics --out {path}"
         )
     if verdict.unsafe_signal:
         raise LabError(

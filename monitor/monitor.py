@@ -18,11 +18,10 @@ from .catalogue import LAB_DETECTORS, chosen
 from .checks import Setpoint, Storage
 from .detector import Group, LabDetector, Scores
 from .evidence import Evidence, Floats, Sifter, Stopwatch
-from .model import Model, SensorModel
+from .model import Model, Parameters, SensorModel
 from .observer import Observer
 from .sampled import Sampled
 from .sequential import ResidualTest
-from .wording import listed
 
 LARGEST_MODEL = 200 * MEGABYTE
 _MOST_TRACED = 60000.0  # in half precision
@@ -86,14 +85,17 @@ def with_chosen(lab: Lab, model: Model, normal: Rows) -> Model:
     if not (kinds := unlearned(lab, model)):
         return model
     evidence = Examiner(lab, model.sensors).examine(_undisturbed(lab, normal))
-    learned = {kind.name: kind.learn(lab, evidence) for kind in kinds}
-    try:
-        # Through JSON now, so that a detector behaves the same on a fresh model as on a stored one.
-        learned = json.loads(json.dumps(learned, allow_nan=False, default=lambda array: array.tolist()))
-    except (AttributeError, TypeError, ValueError) as error:
-        cure = "return only text, finite numbers, arrays, lists and dicts"
-        raise LabError(f"{listed(list(learned))}: what learn() gave cannot be stored; {cure}") from error
+    learned = {kind.name: as_stored(kind.name, kind.learn(lab, evidence)) for kind in kinds}
     return model.model_copy(update={"detectors": {**model.detectors, **learned}})
+
+
+def as_stored(detector: str, learned: Parameters) -> Parameters:
+    """Through JSON now, so that a detector behaves the same on a fresh model as on a stored one."""
+    try:
+        return dict(json.loads(json.dumps(learned, allow_nan=False, default=lambda array: array.tolist())))
+    except (AttributeError, TypeError, ValueError) as error:
+        cure = "return a dict of only text, finite numbers, arrays, lists and dicts"
+        raise LabError(f"{detector}: what learn() gave cannot be stored; {cure}") from error
 
 
 class Monitor:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..core.description import Lab
 from ..core.errors import LabError
 from .detector import Channel, DataDetector, LabDetector, Scores
-from .evidence import Evidence
+from .evidence import Evidence, Floats
 from .model import Parameters
 from .readings import Readings, SignalInfo, Signals
 
@@ -29,6 +29,18 @@ def one_row_a_scan(lab: Lab, evidence: Evidence) -> tuple[NDArray[np.intp], Read
     columns = [np.where(evidence.valid.get(name, True), evidence.values[name], np.nan)[rows] for name in names]
     breaks = steps[rows] > ceil(lab.timing.watchdog / lab.timing.scan)
     return rows, Readings(names, evidence.time[rows], np.column_stack(columns), breaks)
+
+
+def checked_scores(detector: DataDetector, readings: Readings) -> Floats:
+    """By channel and row, with 0 for NaN. The detector may be a user's own."""
+    wanted = (len(detector.channels), len(readings.time))
+    scores = np.asarray(detector.score(readings), np.float64) if len(readings.time) else np.zeros(wanted)
+    if scores.shape != wanted:
+        raise LabError(
+            f"{detector.name}: score() gave the shape {scores.shape}, not {wanted}; "
+            "return a list with one array for each channel, as long as the block"
+        )
+    return scores if np.isfinite(scores).all() else np.nan_to_num(scores)
 
 
 class Sampled(LabDetector):
@@ -54,16 +66,8 @@ class Sampled(LabDetector):
 
     def score(self, evidence: Evidence) -> Scores:
         self._rows, self._readings = one_row_a_scan(self._lab, evidence)
-        by_sample = self._latest
-        if len(self._rows):
-            scores = np.asarray(self._detector.score(self._readings), np.float64)
-            if scores.shape != (wanted := (len(self.channels), len(self._rows))):
-                raise LabError(
-                    f"{self.name}: score() gave the shape {scores.shape}, not {wanted}; "
-                    "return a list with one array for each channel, as long as the block"
-                )
-            by_sample = np.hstack((by_sample, np.nan_to_num(scores)))
-            self._latest = by_sample[:, -1:]
+        by_sample = np.hstack((self._latest, checked_scores(self._detector, self._readings)))
+        self._latest = by_sample[:, -1:]
         # Rows that bring no sample keep the score of the last one that did.
         return by_sample[:, np.searchsorted(self._rows, np.arange(len(evidence.time)), "right")]
 

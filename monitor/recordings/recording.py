@@ -44,7 +44,8 @@ class Piece(NamedTuple):
 
 class Recording(ABC):
     path: Path
-    signals: Signals  # those that may be learned from
+    columns: Sequence[str]
+    signals: Signals  # the columns that may be learned from
     period: float | None  # the usual seconds between rows; without a time column, rows are counted instead
     dated: bool = False  # its times were written as dates
     label: str | None = None  # where its labels are, if it has any

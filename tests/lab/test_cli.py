@@ -85,10 +85,10 @@ def test_a_model_fitted_to_a_run_can_be_used_but_not_one_from_an_attacked_run(ca
     (tmp_path / "calm.toml").write_text('duration = "15min"')
     (tmp_path / "bias.toml").write_text(DRILL)
     call("drill", "calm.toml")
-    assert call("fit", "runs/calm-001", "--out", "mine.json")[0] == 0
+    assert call("fit", "runs/calm-001", "--detector", "physics", "--out", "mine.json")[0] == 0
     assert "was caught" in call("drill", "bias.toml", "--model", "mine.json")[1]
     assert (tmp_path / "runs/bias-001/model.json").read_text() == (tmp_path / "mine.json").read_text()
-    assert "had attacks" in call("fit", "runs/bias-001", "--out", "other.json")[2]
+    assert "had attacks" in call("fit", "runs/bias-001", "--detector", "physics", "--out", "other.json")[2]
 
 
 def test_a_run_can_be_moved_and_reported_again(call, tmp_path):

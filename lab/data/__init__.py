@@ -1,0 +1,1 @@
+"""Fitting, running, scoring and comparing detectors on recordings."""

@@ -1,0 +1,75 @@
+"""`tanklab fit`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ...core.description import Lab
+from ...core.errors import LabError
+from ...core.files import replace_text
+from ...core.runs import Run
+from ...core.tables.base import folded, listed
+from ...monitor.catalogue import STANDARD_NAME, data_detector
+from ...monitor.fitted import DataModel
+from ...monitor.readings import Readings, Signals
+from ...monitor.recordings import Hints, Recording, normal_readings
+from ...monitor.sampled import signals_of
+from .. import terminal
+from ..commands import model_for, workspace_at
+from ..commissioning import fit_to_run
+from ..verdict import settings_of
+from .sources import check_ignored, open_recordings
+
+DEFAULT_DETECTOR = "sparse"
+PHYSICS = "physics"
+_SAME_PERIOD = 1.5  # as a ratio
+
+
+def fit_physics(runs: Sequence[Path], out: Path, detectors: list[str], lab: Path | None, plant: str | None) -> None:
+    """The lab's own model, with any other `detectors` in it too."""
+    if len(runs) > 1 or not all(map(Path.is_dir, runs)):
+        raise LabError(f"{PHYSICS} learns a lab from one run's folder; name one, or choose another --detector")
+    workspace = workspace_at(lab, [STANDARD_NAME if name == PHYSICS else name for name in detectors], plant)
+    if runs:
+        run = Run(runs[0])
+        model = fit_to_run(workspace.for_plant(settings_of(run)[0].plant).lab, run)
+    else:
+        model = model_for(workspace, None)
+    replace_text(out, model.model_dump_json(indent=1))
+    print(f"Wrote {out}.")
+
+
+def fit_data(
+    paths: Sequence[Path], out: Path, detector: str, hints: Hints, resolution: float | None, lab: Lab | None
+) -> None:
+    kind = data_detector(detector)
+    recordings = open_recordings(paths, hints)
+    check_ignored(recordings, hints)
+    signals, normal, period = lessons(recordings, hints, resolution, lab)
+    unused = [name for name in recordings[0].columns if name not in signals]
+    if unused:
+        terminal.notice(f"Not taken as signals: {listed(unused)}.")
+    replace_text(out, DataModel.fit(kind, signals, normal, period).text())
+    print(f"Wrote {out}: {kind.name}, learned from {len(normal.time):,} rows of {len(signals)} signals.")
+
+
+def lessons(
+    recordings: Sequence[Recording], hints: Hints, resolution: float | None, lab: Lab | None, first: int | None = None
+) -> tuple[Signals, Readings, float | None]:
+    """The signals, their normal rows and the time between those. Columns that a `lab` names get their zones from it."""
+    signals, normal = normal_readings(recordings, hints, terminal.notice, first)
+    described = {folded(name): info for name, info in signals_of(lab).items()} if lab else {}
+    signals = {name: described.get(folded(name), info) for name, info in signals.items()}
+    if resolution:
+        signals = {name: info._replace(resolution=resolution) for name, info in signals.items()}
+    period = next((each.period for each in recordings if each.period), None)
+    for recording in recordings:
+        check_period(recording, period)
+    return signals, normal, period
+
+
+def check_period(recording: Recording, period: float | None) -> None:
+    if period and recording.period and not 1 / _SAME_PERIOD < recording.period / period < _SAME_PERIOD:
+        terminal.notice(
+            f"{recording.path} has a row every {recording.period:g} s, and the model every {period:g} s. "
+            "Expect false alarms unless you resample it."
+        )
