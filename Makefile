@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
-PACKAGES := api attacker core lab monitor node plant plc
+PACKAGES := api attacker core course lab monitor node plant plc
 
 .PHONY: demo test lint bench
 

@@ -6,6 +6,7 @@ from ..core.schema import Table
 from ..monitor.detector import Channel
 from ..monitor.detector import DataDetector as Detector
 from ..monitor.readings import Readings
+from ..monitor.sequential import RunningSum
 from ..plant.base import Plant
 from .extending import attack, detector, load, plant
 from .running import Result, open_run, run
@@ -18,6 +19,7 @@ __all__ = [
     "Plant",
     "Readings",
     "Result",
+    "RunningSum",
     "Table",
     "attack",
     "detector",
