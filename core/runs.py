@@ -19,7 +19,7 @@ SETTINGS = "run.json"
 _BLOCK_ROWS = 32768
 
 
-def _new_folder(parent: Path, name: str) -> Path:
+def new_folder(parent: Path, name: str) -> Path:
     parent.mkdir(parents=True, exist_ok=True)
     for number in itertools.count(1):
         folder = parent / f"{name}-{number:03d}"
@@ -72,7 +72,7 @@ class RunWriter:
         self._tables: dict[str, _GrowingArray] = {}
         self._appended: dict[str, io.FileIO] = {}
         try:
-            self.folder = _new_folder(parent, name)
+            self.folder = new_folder(parent, name)
             document = json.dumps({"format": RUN_FORMAT, **settings}, indent=1, ensure_ascii=False)
             for filename, text in {**files, SETTINGS: document}.items():
                 (self.folder / filename).write_text(text, encoding="utf-8")

@@ -15,6 +15,7 @@ from .options import Detectors, Json, LabFile, ModelFile, Out, PlantName, Plugin
 from .plc_cli import plc
 from .room_cli import up
 from .rules_cli import rules
+from .tradeoff_cli import tradeoff
 
 DEMO_DRILL = "overflow"
 DEMO_SPEED = 10.0
@@ -220,7 +221,7 @@ def monitor(
     serve_monitor(workspace, served_model(workspace, model), out)
 
 
-for command in (fit, detect, score, compare, campaign, risk, export):
+for command in (fit, detect, score, compare, campaign, risk, tradeoff, export):
     app.command()(command)
 app.add_typer(plc, name="plc")
 app.add_typer(rules, name="rules")

@@ -5,7 +5,7 @@ It reaches the stealthy attacks through `lab`, as their `Shadow`.
 
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from math import ceil, inf, sqrt
+from math import ceil, copysign, inf, sqrt
 from operator import mul
 
 import numpy as np
@@ -26,6 +26,7 @@ _WITNESS_SHARE = 0.3
 _MOST_WITNESS_SHIFT = 0.5  # and never shift its residuals by more deviations than this.
 _WITNESS_EVERY = 10  # samples
 _WITNESS_MEMORY = 3000.0  # samples for which the worst moment, such as an open valve, is borne in mind
+_USABLE_REACH, _WANDER_STEP = 0.9, 0.02  # of the largest offset that a filter may follow
 _SETTLED = 2.0  # times a filter's memory, after which it no longer matters when it began
 
 
@@ -119,21 +120,25 @@ class Allowance:
 class _Witness:
     """A sensor whose prediction rests on the spoofed one, and which would object to too large a lie."""
 
-    def __init__(self, model: SensorModel, shift: float) -> None:
-        self.model = model
-        # A steady error of drive leaves a balance's filter that far behind. Any other takes it up, within bounds.
-        self._bearable = (
-            shift * sqrt(model.walk_variance) if model.integrates else shift * (model.largest_offset or inf)
-        )
+    def __init__(self, name: str, model: SensorModel, shift: float) -> None:
+        self._name, self._model, self._shift = name, model, shift
         self._rate = min(_WITNESS_EVERY * model.gain, 1.0) if model.integrates else 1.0
-        self._sensitivity = self._worst = 0.0
+        self._sensitivity = self._most_sensitive = self._wander = self._most_wander = 0.0
 
     def largest_lie(self, told: Values, true: Values, lie: float) -> float:
-        self._sensitivity += self._rate * (
-            (self.model.steady(told) - self.model.steady(true)) / lie - self._sensitivity
-        )
-        self._worst = max(abs(self._sensitivity), self._worst * (1 - _WITNESS_EVERY / _WITNESS_MEMORY))
-        return self._bearable / self._worst if self._worst else inf
+        model, fading = self._model, 1 - _WITNESS_EVERY / _WITNESS_MEMORY
+        drive = model.steady(true)
+        self._sensitivity += self._rate * ((model.steady(told) - drive) / lie - self._sensitivity)
+        self._most_sensitive = max(abs(self._sensitivity), fading * self._most_sensitive)
+        if reach := model.largest_offset:
+            # Its filter takes up an error of drive, as far as its own wander leaves room. That is a running median.
+            self._wander += copysign(_WANDER_STEP * reach, true[self._name] - drive - self._wander)
+            self._most_wander = max(abs(self._wander), fading * self._most_wander)
+            bearable = max(self._shift * reach, _USABLE_REACH * reach - self._most_wander)
+        else:
+            # A steady error of drive leaves a balance's filter that far behind.
+            bearable = self._shift * sqrt(model.walk_variance)
+        return bearable / self._most_sensitive if self._most_sensitive else inf
 
 
 def targeted(names: Iterable[str]) -> list[str]:
@@ -173,7 +178,9 @@ class Foresight:
         self._guarded = bool(tests or self._totals)
         self._departures = [0.0] * len(self._totals)
         self._witnesses = {
-            other: _Witness(model.sensors[other], min(_WITNESS_SHARE * allowance(other).lasting(), _MOST_WITNESS_SHIFT))
+            other: _Witness(
+                other, model.sensors[other], min(_WITNESS_SHARE * allowance(other).lasting(), _MOST_WITNESS_SHIFT)
+            )
             for other, described in lab.sensors.items()
             if tests and other != name and name in described.drivers
         }
