@@ -11,8 +11,10 @@ from typer import Argument, Option
 from ..core.errors import LabError
 from .campaign_cli import campaign, export, risk
 from .data_cli import compare, detect, fit, score
+from .exercise_cli import exercise
 from .options import Detectors, Json, LabFile, ModelFile, Out, PlantName, Plugins, Rehearse, Seed, Zones
 from .plc_cli import plc
+from .plugins import own_faults
 from .room_cli import up
 from .rules_cli import rules
 from .tradeoff_cli import tradeoff
@@ -224,6 +226,7 @@ def monitor(
 for command in (fit, detect, score, compare, campaign, risk, tradeoff, export):
     app.command()(command)
 app.add_typer(plc, name="plc")
+app.add_typer(exercise, name="exercise")
 app.add_typer(rules, name="rules")
 
 
@@ -246,7 +249,8 @@ def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
-        app()
+        with own_faults():
+            app()
     except LabError as error:
         cause = str(error)
     except OSError as error:
