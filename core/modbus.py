@@ -181,9 +181,13 @@ class ModbusClient:
     """`Registers` at an address. As in OpenPLC, any failure closes the socket and the next request reconnects."""
 
     def __init__(
-        self, address: Endpoint, timeout_s: float, on_frame: Callable[[bool, bytes], None] | None = None
+        self,
+        address: Endpoint,
+        timeout_s: float,
+        on_frame: Callable[[bool, bytes], None] | None = None,
+        unit: int = NODE_UNIT,
     ) -> None:
-        self._address = address
+        self._address, self._unit = address, unit
         self._on_frame = on_frame
         self._awaited = b""
         self._client = _BlockingClient(
@@ -216,7 +220,7 @@ class ModbusClient:
             WRITE_REGISTERS: "write_registers",
         }[function]
         try:
-            reply: ModbusPdu = getattr(self._client, method)(address, device_id=NODE_UNIT, **arguments)
+            reply: ModbusPdu = getattr(self._client, method)(address, device_id=self._unit, **arguments)
         except (ModbusException, OSError, UnicodeError) as error:
             raise self._failure("no reply") from error
         if isinstance(reply, PDUexception):

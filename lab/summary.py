@@ -8,8 +8,9 @@ _BRIEF_S = 2.0
 
 
 def target_of(signal: str | None, zone: int | None) -> str:
-    where = "the whole lab" if zone is None else f"zone {zone}"
-    return f"{signal} in {where}" if signal else where
+    if zone is None:
+        return signal or "the whole lab"
+    return f"{signal} in zone {zone}" if signal else f"zone {zone}"
 
 
 def label_words(label: Label) -> tuple[str, str]:

@@ -1,17 +1,15 @@
 """Turns findings into alarms: one an incident, reviewed once its consequences have shown, then cleared."""
 
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from math import sqrt
-from typing import Literal
 
 import numpy as np
 
 from ..core.description import Lab
-from ..core.schema import spoken_duration
 from .alerts import Alert
-from .blame import Blame, Finding, blame, blame_actuator, driven_by
+from .blame import Finding, blame, blame_actuator, driven_by
+from .desk import Desk, Incident
 from .detector import Channel, Group, LabDetector
 from .evidence import Evidence, Floats
 from .gaps import Gap, Offsets
@@ -26,83 +24,52 @@ _ACCEPT_JUMP_AFTER = 60.0
 _GATHER_SCANS = 10
 
 
-@dataclass
-class _Incident:
-    name: str
+@dataclass(kw_only=True)
+class _Incident(Incident):
     review_at: float
-    verdict: Blame
-    findings: list[Finding] = field(default_factory=list)
-    heard: int = 0  # one bit for each column that has had a finding
-    last_finding: float = 0.0
-    last_message: float = 0.0
-    messages: int = 0
     reviewed: bool = False
     dormant: bool = False  # the tests have gone quiet, and only a gap holds the alarm
     at_odds: dict[str, float] = field(default_factory=dict)  # the signals, when a score was last at its highest
     gaps: dict[str, Gap] = field(default_factory=dict)
 
-    @property
-    def involved(self) -> list[str]:
-        return list(dict.fromkeys(each.channel.signal for each in self.findings if each.channel.signal))
 
-
-class AlarmDesk:
-    """Keeps the alarm of one group. `columns` are the detectors' channels, in the order of their scores."""
+class AlarmDesk(Desk[Evidence, _Incident]):
+    """Knows from the lab file which findings follow from which."""
 
     def __init__(
         self, lab: Lab, model: Model, group: Group, columns: Sequence[tuple[LabDetector, Channel]], prefix: str
     ) -> None:
-        self._lab, self._model, self._group, self._columns = lab, model, group, columns
-        self._names = (f"{prefix}{group}-{number}" for number in itertools.count(1))
-        self._calm_s = lab.monitor.clear_after if group == "process" else lab.monitor.stale_after
-        self._open: _Incident | None = None
+        calm_s = lab.monitor.clear_after if group == "process" else lab.monitor.stale_after
+        super().__init__(group, columns, prefix, calm_s, lab.signals)
+        self._lab, self._model = lab, model
         self._accepted: dict[str, float] = {}  # by sensor, the gap with which its last alarm cleared
 
     def update(self, evidence: Evidence, scores: Floats) -> Iterator[Alert]:
-        firing = scores >= 1.0
-        loud = np.logical_or.reduce(firing)
-        if self._open is None and not loud.any():
-            return
-        # One bit a column, and for each row as many bytes as that takes.
-        width = (len(self._columns) + 7) // 8
-        masks = np.packbits(firing, axis=0, bitorder="little").T.tobytes()
-        offsets = Offsets(evidence)
-        for row, (now, is_loud) in enumerate(zip(evidence.time.tolist(), loud.tolist(), strict=True)):
-            if is_loud:
-                mask = int.from_bytes(masks[row * width : (row + 1) * width], "little")
-                if fresh := mask & ~(self._open.heard if self._open else 0):
-                    columns = [column for column in range(len(self._columns)) if fresh >> column & 1]
-                    columns.sort(key=lambda column: -scores[column, row])
-                    yield from self._hear(columns, evidence, row, now)
-            if (incident := self._open) is None:
-                continue
-            if is_loud:
-                incident.last_finding = now
-            for name, gap in incident.gaps.items():
-                if (offset := offsets[name].get(row)) is not None:
-                    gap.follow(offset)
-            if not incident.reviewed:
-                if scores[:, row].max() >= CEILING or not incident.at_odds:
-                    incident.at_odds = {name: float(values[row]) for name, values in evidence.values.items()}
-                if now >= incident.review_at:
-                    yield from self._review(incident, now)
-            if now - incident.last_finding >= self._calm_s:
-                yield from self._clear(incident, now)
+        self._offsets = Offsets(evidence)
+        return super().update(evidence, scores)
 
-    def _hear(self, columns: list[int], evidence: Evidence, row: int, now: float) -> Iterator[Alert]:
-        findings = [
-            Finding(detector.name, detector.basis, channel, detector.explain(channel, evidence, row))
-            for detector, channel in (self._columns[column] for column in columns)
-        ]
-        incident = self._open = self._open or _Incident(
-            next(self._names), now + _REVIEW_AFTER * self._calm_s, blame(self._lab, findings)
-        )
+    def _begin(self, name: str, findings: list[Finding], now: float) -> _Incident:
+        return _Incident(name=name, verdict=blame(self._lab, findings), review_at=now + _REVIEW_AFTER * self._calm_s)
+
+    def _follow(self, incident: _Incident, evidence: Evidence, scores: Floats, row: int, now: float) -> Iterable[Alert]:
+        for name, gap in incident.gaps.items():
+            if (offset := self._offsets[name].get(row)) is not None:
+                gap.follow(offset)
+        if not incident.reviewed:
+            if scores[:, row].max() >= CEILING or not incident.at_odds:
+                incident.at_odds = {name: float(values[row]) for name, values in evidence.values.items()}
+            if now >= incident.review_at:
+                return self._review(incident, now)
+        return ()
+
+    def _hear(
+        self, incident: _Incident, findings: list[Finding], evidence: Evidence, row: int, now: float
+    ) -> Iterator[Alert]:
         known = incident.involved
         on_link = any(finding.basis == "link" for finding in incident.findings)
         consequences = driven_by(self._lab, known)
         places = {(each.detector, each.channel) for each in incident.findings}
         incident.findings += [each for each in findings if (each.detector, each.channel) not in places]
-        incident.heard |= sum(1 << column for column in columns)
 
         for finding in findings:
             name = str(finding.channel.signal)
@@ -154,8 +121,7 @@ class AlarmDesk:
         if incident.verdict.words != earlier.words:
             yield self._alert(incident, "updated", now)
 
-    def _clear(self, incident: _Incident, now: float) -> Iterator[Alert]:
-        words = f"nothing has been amiss for {spoken_duration(self._calm_s)}"
+    def _clear(self, incident: _Incident, now: float, words: str = "") -> Iterator[Alert]:
         for name, gap in incident.gaps.items() if incident.verdict.suspect.signal else ():
             if gap.steady or (gap.open and self._uncorroborated(name, incident)):
                 patience = _ACCEPT_JUMP_AFTER if gap.steady else _ACCEPT_GAP_AFTER
@@ -165,35 +131,10 @@ class AlarmDesk:
                     return
                 self._accepted[name] = gap.size
                 words = f"{name} never came back to its prediction, and is now taken as it reads; check it on the rig"
-        self._open = None
-        yield self._alert(incident, "cleared", now, words)
+        yield from super()._clear(incident, now, words)
 
     def _uncorroborated(self, name: str, incident: _Incident) -> bool:
         """If water had really gone astray, as in an overflow, another balance of the same flows would show it."""
         sensors = self._lab.sensors
         twins = {other for other in sensors if other != name and sensors[other].rate == sensors[name].rate != ()}
         return bool(twins) and twins.isdisjoint(incident.involved)
-
-    def _alert(
-        self,
-        incident: _Incident,
-        state: Literal["raised", "updated", "cleared"],
-        now: float,
-        words: str = "",
-        detector: str = "",
-    ) -> Alert:
-        incident.messages += 1
-        incident.last_message = now
-        words = words or incident.verdict.words
-        return Alert(
-            id=f"{incident.name}.{incident.messages}",
-            alarm=incident.name,
-            group=self._group,
-            state=state,
-            time_s=round(now, 3),
-            signal=incident.verdict.suspect.signal,
-            zone=incident.verdict.suspect.zone,
-            detector=detector or incident.verdict.detector,
-            message=f"{words}." if words.split()[0] in self._lab.signals else f"{words[0].upper()}{words[1:]}.",
-            involved=incident.involved,
-        )

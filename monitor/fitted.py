@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 from typing import Annotated, Self
 
-import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from ..core.description import Lab
@@ -19,6 +18,13 @@ from .monitor import LARGEST_MODEL, as_stored
 from .readings import Readings, SignalInfo, Signals
 from .recordings.rounding import with_rounding
 from .sampled import signals_of
+
+_SAME_PERIOD = 1.4  # as a ratio
+
+
+def same_period(one: float | None, other: float | None) -> bool:
+    """As far as is known."""
+    return not (one and other) or 1 / _SAME_PERIOD < one / other < _SAME_PERIOD
 
 
 class LearnedSignal(Table):
@@ -70,7 +76,7 @@ class DataModel(Table):
             raise LabError(
                 f"{path}: this model is not of the lab's signals, {listed(wanted)}; fit it on the lab's runs"
             )
-        if self.period_s and not np.isclose(self.period_s, lab.timing.scan, rtol=0.2):
+        if not same_period(self.period_s, lab.timing.scan):
             raise LabError(f"{path}: this model was fitted for another scan period; fit it on the lab's runs")
         if self.detector not in lab.monitor.detectors:
             raise LabError(f"{path}: this model is of {self.detector}, which is not chosen; leave out --detector")

@@ -9,7 +9,7 @@ from ...core.files import replace_text
 from ...core.runs import Run
 from ...core.tables.base import folded, listed
 from ...monitor.catalogue import STANDARD_NAME, data_detector
-from ...monitor.fitted import DataModel
+from ...monitor.fitted import DataModel, same_period
 from ...monitor.readings import Readings, Signals
 from ...monitor.recordings import Hints, Recording, normal_readings
 from ...monitor.sampled import signals_of
@@ -21,7 +21,6 @@ from .sources import check_ignored, open_recordings
 
 DEFAULT_DETECTOR = "sparse"
 PHYSICS = "physics"
-_SAME_PERIOD = 1.5  # as a ratio
 
 
 def fit_physics(runs: Sequence[Path], out: Path, detectors: list[str], lab: Path | None, plant: str | None) -> None:
@@ -68,7 +67,7 @@ def lessons(
 
 
 def check_period(recording: Recording, period: float | None) -> None:
-    if period and recording.period and not 1 / _SAME_PERIOD < recording.period / period < _SAME_PERIOD:
+    if not same_period(period, recording.period):
         terminal.notice(
             f"{recording.path} has a row every {recording.period:g} s, and the model every {period:g} s. "
             "Expect false alarms unless you resample it."

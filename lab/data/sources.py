@@ -12,7 +12,7 @@ from ...core.tables.base import folded, listed
 from ...monitor.evidence import Sifter
 from ...monitor.readings import Readings
 from ...monitor.recordings import Hints, Piece, Recording, TableRecording
-from ...monitor.recordings.labels import Interval
+from ...monitor.recordings.labels import Interval, tells_of_labels
 from ...monitor.sampled import one_row_a_scan, signals_of
 from .. import terminal
 from ..verdict import settings_of
@@ -77,7 +77,7 @@ def check_ignored(recordings: Sequence[Recording], hints: Hints) -> None:
     """A mistyped name would leave a column of labels among the signals."""
     columns = {folded(name): name for each in recordings for name in each.columns}
     for name in hints.ignore:
-        if folded(name) not in columns and f"column{name}" not in columns:
+        if folded(name) not in columns and f"column{name}" not in columns and not tells_of_labels(name):
             cure = suggest(name, [*columns.values()][:100])
             raise LabError(f"{recordings[0].path}: no column '{name}' to ignore; {cure}")
 
