@@ -86,6 +86,7 @@ class WiringTest(Table):
 class MonitorSettings(Table):
     false_alarms_every: Annotated[Period, Field(ge=60)] = 24 * 3600.0
     detectors: Annotated[tuple[Annotated[str, Lowered], ...], Field(min_length=1, max_length=50)] = ("standard",)
+    rules: LocalPath | None = None  # for diagnosis; by default the shipped ones
     stale_after: Period
     clear_after: Period
 

@@ -50,7 +50,8 @@ def answer(lab: Lab, event: Event, events: Sequence[Event], alerts: Sequence[Ale
     def running(each: Event, moment: float) -> bool:
         return each.start <= moment <= max(each.end, each.start + _SHORTEST_SCANS * lab.timing.scan)
 
-    alerts = [alert for alert in alerts if alert.group == ("setpoint" if event.entry.kind == "setpoint" else "process")]
+    group = "setpoint" if event.entry.kind == "setpoint" else "process"
+    alerts = [alert for alert in alerts if alert.group == group and not alert.is_diagnosis]
     during = [alert for alert in alerts if running(event, alert.time_s)]
     for alert in during:
         if alert.state != "cleared" and _names(lab, alert, event.entry):

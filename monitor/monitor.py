@@ -13,10 +13,12 @@ from ..core.files import MEGABYTE, read_text
 from ..core.schema import errors_of
 from ..core.view import Rows
 from .alarms import AlarmDesk
-from .alerts import Alert
-from .catalogue import LAB_DETECTORS, chosen
+from .alerts import DIAGNOSIS, Alert
+from .catalogue import LAB_DETECTORS, STANDARD_NAME, chosen
 from .checks import Setpoint, Storage
 from .detector import Group, LabDetector, Scores
+from .diagnosis.diagnoser import Diagnoser
+from .diagnosis.knowledge import knowledge_for
 from .evidence import Evidence, Floats, Sifter, Stopwatch
 from .model import Model, Parameters, SensorModel
 from .observer import Observer
@@ -99,7 +101,7 @@ def as_stored(detector: str, learned: Parameters) -> Parameters:
 
 
 class Monitor:
-    """Alarms are named by `prefix`, group and number. Detectors named in `without` are left out."""
+    """Alarms are named by `prefix`, group and number. Detectors, or DIAGNOSIS, in `without` are left out."""
 
     def __init__(self, lab: Lab, model: Model, prefix: str = "", without: Collection[str] = ()) -> None:
         self._examiner = Examiner(lab, model.sensors)
@@ -118,6 +120,9 @@ class Monitor:
         columns_traced = [f"{sensor}.{what}" for sensor in lab.sensors for what in traced]
         columns_traced += [each.name for each in self.detectors if isinstance(each, Sampled)]
         self._trace = np.dtype([("time_s", "<f8")] + [(name, "<f2") for name in columns_traced])
+        # The rules know alarms as the standard detectors raise them, and would misread those of others.
+        knowledge = DIAGNOSIS not in without and STANDARD_NAME in lab.monitor.detectors and knowledge_for(lab)
+        self._diagnoser = Diagnoser(lab, model, knowledge) if knowledge else None
 
     def approve(self, setpoint: str, value: float) -> None:
         """The operator is about to change a set point. Process the rows so far first."""
@@ -151,7 +156,8 @@ class Monitor:
                     for channel, score in zip(detector.channels, own, strict=True):
                         trace[f"{channel.signal}.{detector.name}"] = score
             alerts += desk.update(evidence, np.array(scores))
-        return sorted(alerts, key=lambda alert: alert.time_s), trace
+        alerts.sort(key=lambda alert: alert.time_s)
+        return self._diagnoser.annotate(rows, alerts) if self._diagnoser else alerts, trace
 
 
 def load_model(path: Path, lab: Lab) -> Model:
@@ -166,7 +172,7 @@ def load_model(path: Path, lab: Lab) -> Model:
     for kind in unlearned(lab, model):
         raise LabError(f"{path}: this model was fitted without {kind.name}; fit it again with that detector chosen")
     try:
-        Monitor(lab, model)
+        Monitor(lab, model, without=(DIAGNOSIS,))
     except KeyError as missing:
         raise LabError(f"{path}: this model lacks {missing}; fit it again") from missing
     return model

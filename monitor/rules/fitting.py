@@ -61,18 +61,38 @@ class Fit(NamedTuple):
     smallest_test: list[str]  # the fewest features that tell all training rows apart, if there are any and few to try
 
 
+def learn_rules(
+    features: Sequence[Feature], codes: Codes, labels: Codes, classes: dict[str, int], settings: Settings
+) -> Classifier:
+    sample = Sample(features, codes, labels, len(classes))
+    sets, coverings, purity = [], [], settings.purity or 1.0
+    if settings.vote != "coverings":
+        sets = sample.representative_sets(settings.longest, purity)
+        if settings.depth:
+            sets = sample.fewest(sets, purity, settings.depth)
+    if settings.vote == "coverings":
+        coverings = sample.coverings(settings.longest, least_others=1)
+    elif settings.vote == "cautious":
+        coverings = sample.coverings(settings.longest, least_expected=_LEAST_EXPECTED)
+    return Classifier.model_construct(
+        classes=classes,
+        features=tuple(features),
+        vote=settings.vote,
+        sets=tuple(sets),
+        coverings=tuple(coverings),
+    )
+
+
 class Examples:
     """Labelled rows, graded."""
 
-    def __init__(self, columns: Columns, labels: Column, settings: Settings, given: Sequence[Feature] = ()) -> None:
-        """The features in `given` keep their grades."""
+    def __init__(self, columns: Columns, labels: Column, settings: Settings) -> None:
         names, self.labels = number_words(labels)
         self.classes = dict(zip(names, np.bincount(self.labels).tolist(), strict=True))
         places = {name.casefold(): place for place, name in enumerate(names)}
         normal = places.get(settings.normal.casefold()) if settings.normal else None
-        fixed = {feature.name: feature for feature in given}
         learned = [
-            fixed.get(name) or learn_feature(name, column, self.labels, settings.grades or _GRADES[1], normal)
+            learn_feature(name, column, self.labels, settings.grades or _GRADES[1], normal)
             for name, column in columns.items()
         ]
         self.features = [feature for feature in learned if feature.cuts or feature.categories]
@@ -84,24 +104,8 @@ class Examples:
 
     def learn(self, settings: Settings, subset: Sequence[int] | None = None) -> Classifier:
         places = list(range(len(self.features)) if subset is None else subset)
-        features: list[Feature] = [self.features[place] for place in places]
-        sample = Sample(features, self.codes[places], self.labels, len(self.classes))
-        sets, coverings, purity = [], [], settings.purity or 1.0
-        if settings.vote != "coverings":
-            sets = sample.representative_sets(settings.longest, purity)
-            if settings.depth:
-                sets = sample.fewest(sets, purity, settings.depth)
-        if settings.vote == "coverings":
-            coverings = sample.coverings(settings.longest, least_others=1)
-        elif settings.vote == "cautious":
-            coverings = sample.coverings(settings.longest, least_expected=_LEAST_EXPECTED)
-        return Classifier.model_construct(
-            classes=self.classes,
-            features=tuple(features),
-            vote=settings.vote,
-            sets=tuple(sets),
-            coverings=tuple(coverings),
-        )
+        features = [self.features[place] for place in places]
+        return learn_rules(features, self.codes[places], self.labels, self.classes, settings)
 
 
 class _Trials:

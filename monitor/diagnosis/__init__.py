@@ -1,0 +1,1 @@
+"""Names the cause of an alarm, by the logical classifier."""

@@ -1,0 +1,97 @@
+"""What the monitor knows of causes: graded examples, and the rules that follow from them."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from ...core.description import Lab
+from ...core.errors import LabError
+from ...core.files import MEGABYTE, read_text
+from ...core.schema import Table, errors_of, format_version
+from ..rules.classifier import Answer, Classifier
+from ..rules.fitting import MOST_CLASSES, Settings, learn_rules
+from ..rules.grading import Columns, grade_all
+from .symptoms import FEATURES, Symptoms
+
+SHIPPED = Path(__file__).parent
+_LARGEST = 20 * MEGABYTE
+_SETTINGS = Settings(vote="cautious", depth=3, purity=1.0)
+# An example is one character a feature: its grade, or this for an unknown value.
+_UNKNOWN = "-"
+
+
+def _row(symptoms: Symptoms) -> Columns:
+    return {name: np.array([value]) for name, value in symptoms.items()}
+
+
+def _spelled(symptoms: Symptoms) -> str:
+    return "".join(_UNKNOWN if grade < 0 else str(grade) for grade in grade_all(FEATURES, _row(symptoms))[:, 0])
+
+
+class Knowledge(Table):
+    format: Annotated[int, format_version(1)] = 1
+    plant: str
+    scan_s: PositiveFloat
+    rules: Classifier
+    examples: dict[str, dict[Annotated[str, Field(pattern=r"^[-0-9]+$")], PositiveInt]]  # by cause, and how often
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        def graded(example: str) -> bool:
+            pairs = zip(example, FEATURES, strict=False)
+            return len(example) == len(FEATURES) and all(c == _UNKNOWN or int(c) < each.size for c, each in pairs)
+
+        if self.rules.features != FEATURES or not all(all(map(graded, each)) for each in self.examples.values()):
+            raise ValueError("these rules rest on other symptoms than this tanklab's; learn them again")
+        return self
+
+    def fits(self, lab: Lab) -> bool:
+        return (self.plant, self.scan_s) == (lab.plant, lab.timing.scan)
+
+    def diagnose(self, symptoms: Symptoms) -> Answer:
+        return self.rules.explain(_row(symptoms))
+
+
+def learn(lab: Lab, cases: Iterable[tuple[str, Symptoms]], known: Knowledge | None = None) -> Knowledge:
+    """From labelled symptoms, beside the examples of `known`."""
+    examples = {cause: Counter(each) for cause, each in (known.examples if known else {}).items()}
+    for cause, symptoms in cases:
+        spelling = next((each for each in examples if each.casefold() == cause.casefold()), cause)
+        examples.setdefault(spelling, Counter())[_spelled(symptoms)] += 1
+    if not 2 <= len(examples) <= MOST_CLASSES:
+        raise LabError(f"rules need from 2 to {MOST_CLASSES} causes, and these runs show {len(examples)}; name others")
+    classes = {cause: examples[cause].total() for cause in sorted(examples)}
+    spelled = [example for cause in classes for example in examples[cause].elements()]
+    codes = np.array([[-1 if grade == _UNKNOWN else int(grade) for grade in example] for example in spelled]).T
+    labels = np.repeat(np.arange(len(classes)), list(classes.values()))
+    return Knowledge(
+        plant=lab.plant,
+        scan_s=lab.timing.scan,
+        rules=learn_rules(FEATURES, codes, labels, classes, _SETTINGS),
+        examples={cause: dict(sorted(examples[cause].items())) for cause in classes},
+    )
+
+
+def load_knowledge(path: Path) -> Knowledge:
+    with errors_of(path):
+        return Knowledge.model_validate_json(read_text(path, _LARGEST))
+
+
+@cache
+def _shipped(plant: str) -> Knowledge | None:
+    return next((load_knowledge(path) for path in SHIPPED.glob("*.json") if path.stem == plant), None)
+
+
+def knowledge_for(lab: Lab) -> Knowledge | None:
+    """The rules that the lab file names, or else the shipped ones if they fit it."""
+    if path := lab.monitor.rules:
+        if not (own := load_knowledge(path)).fits(lab):
+            raise LabError(f"{path}: these rules were learned on another plant or scan period; learn them again")
+        return own
+    shipped = _shipped(lab.plant)
+    return shipped if shipped and shipped.fits(lab) else None

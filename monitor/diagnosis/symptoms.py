@@ -1,0 +1,205 @@
+"""What the PLC's view around an alarm looks like, in numbers that have no unit and belong to no one rig."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import nan, sqrt
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ...core.description import Lab
+from ...core.view import Rows
+from ..alerts import Alert
+from ..evidence import Evidence, Floats, Sifter
+from ..model import Model
+from ..observer import Observer
+from ..rules.grading import Feature
+
+Symptoms = dict[str, float | str]
+
+# Times are in scans from the alarm.
+AFTER = 250
+_BEFORE = 1200
+LONGEST_ECHO = 36_500  # the attacker records an hour at most
+_ONSET = 25  # a jump is found well within this
+_SOON = 2 * _ONSET
+
+_ECHO_RUN = 4  # changes of a reading in a row
+_ECHO_SLACK = 4
+_ECHOES_TRIED = 4  # of each run, the latest
+_LEAST_RUNS = 20
+_LEAST_TELLING = 1.0  # deviations by which a lie must move the balances, for them to have a say
+
+_SEEN = ("not seen", "seen")
+SETPOINT = Feature(name="an unannounced set-point change", categories=_SEEN)
+LOST = Feature(name="the share of samples lost", cuts=(0.35,))
+BAD = Feature(name="the share of levels or temperatures flagged bad", cuts=(0.1,))
+ECHO = Feature(name="the share of readings that repeat an earlier stretch", cuts=(0.12,))
+ROLE = Feature(name="the suspect", categories=("a level", "a temperature", "a flow"))
+BAD_FLOW = Feature(name="a bad flag on the flow", categories=_SEEN)
+STILL = Feature(name="the share of unchanged readings", cuts=(0.99,))
+NOISE = Feature(name="the noise (in deviations)", cuts=(2.3,))
+LEAP = Feature(name="the reading's leap at the alarm (in deviations)", cuts=(6.0,))
+SHARP = Feature(name="the share of that move made in one sample", cuts=(0.6,))
+COMMAND = Feature(name="a command just before the alarm", categories=_SEEN)
+JUMP = Feature(name="the residual's jump (in deviations)", cuts=(2.5, 10.0))
+GROWTH = Feature(name="the residual's later growth (in deviations)", cuts=(2.0,))
+CREEP = Feature(name="the residual's creep before the alarm (in deviations)", cuts=(1.0,))
+SIDE = Feature(name="the reading", categories=("too low", "too high"))
+BELIED = Feature(name="the share of the flow's error that the levels contradict", cuts=(0.5,))
+FLIPPED = Feature(name="the share of the error left were one switch the other way", cuts=(0.1,))
+# Their cuts are control tolerances that hold on any rig, with room for a busy computer.
+FEATURES = (
+    *(SETPOINT, LOST, BAD, ECHO, ROLE, BAD_FLOW, STILL, NOISE, LEAP, SHARP),
+    *(COMMAND, JUMP, GROWTH, CREEP, SIDE, BELIED, FLIPPED),
+)
+_Found = dict[Feature, float | str]
+
+
+class _Trace(NamedTuple):
+    """One sensor's samples."""
+
+    at: Floats
+    reading: Floats
+    error: Floats  # the reading less a prediction that follows no drift
+    noise: float
+
+    def within(self, start: float, end: float) -> "_Trace":
+        span = slice(*np.searchsorted(self.at, (start, end)))
+        return _Trace(self.at[span], self.reading[span], self.error[span], self.noise)
+
+    def level(self, start: float, end: float) -> float:
+        """The usual error over a span, in deviations."""
+        error = self.within(start, end).error
+        return float(np.median(error)) / self.noise if len(error) else nan
+
+
+def symptoms(lab: Lab, model: Model, rows: Rows, raised: Alert, latest: Alert) -> Symptoms:
+    """By the name of each feature. `rows` end at the moment of diagnosis, and `latest` is the alarm as it stands."""
+    found: _Found = {SETPOINT: _SEEN[raised.group == "setpoint"]}
+    if raised.group != "setpoint":
+        at = (rows["time_s"] - raised.time_s) / lab.timing.scan
+        balances = {name: sensor.scale for name, sensor in lab.sensors.items() if sensor.rate}
+        # Counted pulses take so few values that they repeat themselves anyway.
+        found[ECHO] = max((_echo(at, rows[name] / scale) for name, scale in balances.items()), default=nan)
+        recent = at >= -_BEFORE
+        evidence, at = Sifter(lab).sift(rows[recent]), at[recent]
+        found |= _link(lab, evidence, at)
+        suspect = next((name for name in (latest.signal, *latest.involved) if name in lab.sensors), None)
+        if suspect and latest.signal:
+            found |= _of_suspect(lab, model, suspect, evidence, at)
+    return {feature.name: found.get(feature, "" if feature.categories else nan) for feature in FEATURES}
+
+
+def _link(lab: Lab, evidence: Evidence, at: Floats) -> _Found:
+    # Only the start counts, so that a short outage reads like a long one.
+    around = (at >= -_ONSET) & (at <= _SOON)
+    scans = max(float(np.ptp(at[around])), 1.0)
+    fresh = {zone: around & (evidence.steps[zone] > 0) for zone in lab.zones}
+    flagged = [~evidence.good[name][fresh[sensor.zone]] for name, sensor in lab.sensors.items() if sensor.rate]
+    return {
+        LOST: max(0.0, 1 - min(int(rows.sum()) for rows in fresh.values()) / scans),
+        BAD: max((float(flags.mean()) for flags in flagged if len(flags)), default=0.0),
+    }
+
+
+def _echo(at: Floats, counts: Floats) -> float:
+    """Noise does not repeat itself. This is the share of runs of readings that recur at the one likeliest lag."""
+    changes = np.flatnonzero(np.diff(counts)) + 1
+    if np.count_nonzero(at[changes] >= 0) < _LEAST_RUNS + _ECHO_RUN:
+        return 0.0
+    words = counts[changes].round().astype(np.int16)
+    runs = np.ascontiguousarray(sliding_window_view(words, _ECHO_RUN)).view(np.int64).ravel()
+    order = np.argsort(runs, kind="stable")
+    runs, times = runs[order], at[changes][order]
+    late = np.flatnonzero(times >= 0)
+    earlier = late - np.arange(1, _ECHOES_TRIED + 1)[:, None]
+    same = (earlier >= 0) & (runs[earlier] == runs[late])
+    lags = np.sort((times[late] - times[earlier])[same])
+    crowd = np.searchsorted(lags, lags + _ECHO_SLACK) - np.arange(len(lags))
+    return min(float(crowd.max(initial=0)) / len(late), 1.0)
+
+
+def is_level(lab: Lab, name: str) -> bool:
+    """Whether it is a balance that gains what another loses."""
+    rate = lab.sensors[name].rate
+    return bool(rate) and sum(sensor.rate == rate for sensor in lab.sensors.values()) > 1
+
+
+def _of_suspect(lab: Lab, model: Model, suspect: str, evidence: Evidence, at: Floats) -> _Found:
+    flows = [name for name, sensor in lab.sensors.items() if not sensor.rate]
+    # A forged reading outside the valid range has a shape too, and a meter is flagged for not turning.
+    believed = replace(
+        evidence,
+        valid={**evidence.good, **{name: evidence.scans[lab.sensors[name].zone] > 0 for name in flows}},
+        values={**evidence.values, **{name: evidence.values[name] * evidence.good[name] for name in flows}},
+    )
+
+    def trace(name: str) -> _Trace:
+        estimate = Observer(lab, name, model.sensors[name]).update(believed)
+        reading = believed.values[name][estimate.rows]
+        error = reading - estimate.expected + estimate.offset
+        return _Trace(at[estimate.rows], reading, error, sqrt(model.sensors[name].noise_variance))
+
+    own = trace(suspect)
+    if suspect not in flows:
+        return {ROLE: "a level" if is_level(lab, suspect) else "a temperature", **_shape(own)}
+
+    switches = [name for name in lab.sensors[suspect].drivers if name in lab.actuators]
+    just_before = (at >= -_ONSET) & (at <= 0)
+    gains = {
+        name: learned.coefficients[learned.terms.index(suspect)]
+        for name, learned in model.sensors.items()
+        if learned.integrates and suspect in learned.terms
+    }
+    row = min(int(np.searchsorted(at, _ONSET / 2)), len(at) - 1)
+    values = {name: float(column[row]) for name, column in believed.values.items()}
+
+    def misfit(**changes: float) -> float:
+        return abs(values[suspect] - model.sensors[suspect].steady(values | changes))
+
+    flipped = (misfit(**{name: lab.actuators[name].full - values[name]}) for name in switches)
+    return {
+        ROLE: "a flow",
+        **_shape(own),
+        BAD_FLOW: _SEEN[not evidence.good[suspect][at >= 0].all()],
+        COMMAND: _SEEN[any(len(set(evidence.values[name][just_before].tolist())) > 1 for name in switches)],
+        BELIED: _belied(own, [(gain, trace(name)) for name, gain in gains.items()]),
+        FLIPPED: min(flipped, default=nan) / max(misfit(), own.noise),
+    }
+
+
+def _shape(trace: _Trace) -> _Found:
+    onset, soon = trace.within(-_ONSET, _ONSET / 2), trace.within(0, _SOON)
+    if len(onset.at) < _ONSET / 2 or len(soon.at) < _ONSET or trace.at[0] > -_SOON:
+        return {}
+    leap = float(np.abs(np.diff(onset.reading)).max())
+    long_before = trace.level(trace.at[0], trace.at[0] + _SOON)
+    before, early = trace.level(-_SOON, -_ONSET), trace.level(0, _ONSET)
+    later = np.nan_to_num([trace.level(start, start + _ONSET) - early for start in range(_ONSET, AFTER, _ONSET)])
+    return {
+        STILL: float(np.mean(np.diff(soon.reading) == 0)),
+        NOISE: float(np.median(np.abs(np.diff(soon.error)))) / trace.noise,
+        LEAP: leap / trace.noise,
+        SHARP: leap / float(np.ptp(onset.reading)) if leap else 0.0,
+        JUMP: abs(early - before),
+        GROWTH: float(np.abs(later).max()),
+        CREEP: abs(before - long_before),
+        SIDE: SIDE.categories[trace.level(0, _SOON) > long_before],
+    }
+
+
+def _belied(flow: _Trace, balances: Sequence[tuple[float, _Trace]]) -> float:
+    """1 if the balances that a flow feeds stray by all that its error adds up to, and 0 if they bear it out."""
+    flow = flow.within(-_ONSET, AFTER)
+    added_up = np.cumsum(flow.error * np.diff(flow.at, prepend=flow.at[:1]))
+    agreement = size = samples = 0.0
+    for gain, balance in balances:
+        if len(flow.at) and len((balance := balance.within(-_ONSET, AFTER)).at):
+            lie = -gain * np.interp(balance.at, flow.at, added_up) / balance.noise
+            lie -= lie.mean()
+            agreement += float(lie @ balance.error) / balance.noise
+            size += float(lie @ lie)
+            samples += len(lie)
+    return agreement / size if size > _LEAST_TELLING**2 * samples else nan
