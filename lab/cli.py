@@ -145,8 +145,26 @@ def calibrate(
 
 
 @app.command()
-def record(out: Out = Path("runs"), mock: Rehearse = False, lab: LabFile = None) -> None:
-    """Record an hour on the rig and fit the monitor to it."""
+def record(
+    out: Annotated[
+        Path, Option(metavar="DIR", help="Where to make the run's folder; for a device, this may be a CSV file.")
+    ] = Path("runs"),
+    duration: Annotated[str | None, Option(metavar="TIME", help="For a device: stop after this, such as 8h.")] = None,
+    mock: Rehearse = False,
+    lab: LabFile = None,
+) -> None:
+    """Record the rig and fit its monitor, or record a device."""
+    from ..core.device import find_device
+
+    if device := find_device(lab):
+        if mock:
+            raise LabError("only the rig has a mock, and this lab file describes a device; leave out --mock")
+        from . import devices
+
+        devices.record(device, out, duration)
+        return
+    if duration:
+        raise LabError("the rig's commissioning drill sets how long it is recorded; leave out --duration")
     from . import rig_commands
 
     rig_commands.record(rig_commands.rig_at(lab, mock), out)
@@ -215,7 +233,16 @@ def monitor(
     plant: PlantName = None,
     lab: LabFile = None,
 ) -> None:
-    """Watch the PLC and publish alerts."""
+    """Watch the PLC, or any Modbus device, and publish alerts."""
+    from ..core.device import find_device
+
+    if not plant and (device := find_device(lab)):
+        if detector:
+            raise LabError("a device is watched by the detector in its model; give --detector to tanklab fit instead")
+        from . import devices
+
+        devices.watch(device, model, out)
+        return
     from .commands import detectors_in, served_model, workspace_at
     from .services import serve_monitor
 

@@ -68,6 +68,9 @@ def fit(
 ) -> None:
     """Fit a detector to recordings of normal running."""
     from ..core.description import find_lab
+    from ..core.device import find_device
+    from ..monitor.readings import SignalInfo, Signals
+    from ..monitor.sampled import signals_of
     from .data.fitting import DEFAULT_DETECTOR, PHYSICS, fit_data, fit_physics
     from .data.sources import check_output
 
@@ -83,7 +86,11 @@ def fit(
     elif len(names) > 1:
         raise LabError("a model of recordings holds one detector; name one, or rank several with tanklab compare")
     else:
-        described = find_lab(lab, plant)[0] if lab or plant else None
+        described: Signals = {}
+        if lab and (device := find_device(lab)):
+            described = {name: SignalInfo(each.zone, None, each.actuator) for name, each in device.registers.items()}
+        elif lab or plant:
+            described = signals_of(find_lab(lab, plant)[0])
         hints = _hints(ignore, label, time, dates)
         fit_data(data, out, names[0] if names else DEFAULT_DETECTOR, hints, resolution, described)
 

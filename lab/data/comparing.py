@@ -76,9 +76,9 @@ def compare(
     if first and any(isinstance(each, RunRecording) for each in tests):
         raise LabError("--first is for files; name a run without attacks with --normal")
     if normal:
-        rounds = [_Round(normal, lessons(normal, hints, resolution, None), tests)]
+        rounds = [_Round(normal, lessons(normal, hints, resolution, {}), tests)]
     else:
-        rounds = [_Round([each], lessons([each], hints, resolution, None, first), [each]) for each in tests]
+        rounds = [_Round([each], lessons([each], hints, resolution, {}, first), [each]) for each in tests]
     names = detectors or [*DATA_DETECTORS, *[PHYSICS] * _physics_applies(normal, tests)]
     answers = Answers(labels, hints)
     entries, failed, judged = [], {}, []

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...core.description import Lab
 from ...core.errors import LabError
 from ...core.files import replace_text
 from ...core.runs import Run
@@ -12,7 +11,6 @@ from ...monitor.catalogue import STANDARD_NAME, data_detector
 from ...monitor.fitted import DataModel, same_period
 from ...monitor.readings import Readings, Signals
 from ...monitor.recordings import Hints, Recording, normal_readings
-from ...monitor.sampled import signals_of
 from .. import terminal
 from ..commands import model_for, workspace_at
 from ..commissioning import fit_to_run
@@ -38,12 +36,12 @@ def fit_physics(runs: Sequence[Path], out: Path, detectors: list[str], lab: Path
 
 
 def fit_data(
-    paths: Sequence[Path], out: Path, detector: str, hints: Hints, resolution: float | None, lab: Lab | None
+    paths: Sequence[Path], out: Path, detector: str, hints: Hints, resolution: float | None, described: Signals
 ) -> None:
     kind = data_detector(detector)
     recordings = open_recordings(paths, hints)
     check_ignored(recordings, hints)
-    signals, normal, period = lessons(recordings, hints, resolution, lab)
+    signals, normal, period = lessons(recordings, hints, resolution, described)
     unused = [name for name in recordings[0].columns if name not in signals]
     if unused:
         terminal.notice(f"Not taken as signals: {listed(unused)}.")
@@ -52,11 +50,15 @@ def fit_data(
 
 
 def lessons(
-    recordings: Sequence[Recording], hints: Hints, resolution: float | None, lab: Lab | None, first: int | None = None
+    recordings: Sequence[Recording],
+    hints: Hints,
+    resolution: float | None,
+    described: Signals,
+    first: int | None = None,
 ) -> tuple[Signals, Readings, float | None]:
-    """The signals, their normal rows and the time between those. Columns that a `lab` names get their zones from it."""
+    """The signals, their normal rows and the time between those. Columns that are `described` get their zones."""
     signals, normal = normal_readings(recordings, hints, terminal.notice, first)
-    described = {folded(name): info for name, info in signals_of(lab).items()} if lab else {}
+    described = {folded(name): info for name, info in described.items()}
     signals = {name: described.get(folded(name), info) for name, info in signals.items()}
     if resolution:
         signals = {name: info._replace(resolution=resolution) for name, info in signals.items()}
