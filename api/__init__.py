@@ -7,9 +7,9 @@ from ..monitor.detector import Channel
 from ..monitor.detector import DataDetector as Detector
 from ..monitor.readings import Readings
 from ..monitor.sequential import RunningSum
-from ..plant.base import Plant
 from .extending import attack, detector, load, plant
-from .running import Result, open_run, run
+from .plants import Plant
+from .running import Result, Setup, open_run, run
 
 __all__ = [
     "Channel",
@@ -20,6 +20,7 @@ __all__ = [
     "Readings",
     "Result",
     "RunningSum",
+    "Setup",
     "Table",
     "attack",
     "detector",

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, StrictBool, model_validator
+from pydantic import BeforeValidator, Field, StrictBool, ValidationInfo, model_validator
 
 from ..core.conditions import WrittenCondition
 from ..core.description import DEFAULT_PLANT, Lab
@@ -23,11 +23,12 @@ from ..core.schema import (
     parse_seconds,
 )
 from .faults import Fault
-from .kinds import KINDS, LARGEST_VALUE, LONGEST_REPLAY_S
+from .kinds import KINDS, LARGEST_VALUE, LONGEST_REPLAY_S, UNLOADED, Kind
 
 SHIPPED_DRILLS = Path(__file__).parent / "drills"
 LONGEST_DRILL_S = 30 * 24 * 3600.0
 LONGEST_DELAY_S = 60.0
+STORED = object()  # the context in which a run's drill is read: it was checked when it ran
 MOST_STEALTHY = 20  # each follows the traffic from the start of the drill
 
 
@@ -35,8 +36,12 @@ def _as_list(given: object) -> object:
     return given.split(",") if isinstance(given, str) else given
 
 
+def _kind(word: object, info: ValidationInfo) -> object:
+    return word if info.context is STORED else known_name(str(word), KINDS, "kind")
+
+
 class Attack(Table):
-    kind: Annotated[str, BeforeValidator(lambda word: known_name(str(word), KINDS, "kind"))]
+    kind: Annotated[str, BeforeValidator(_kind)]
     signal: str | None = None
     zone: int | None = None
     value: Annotated[float, Field(ge=-LARGEST_VALUE, le=LARGEST_VALUE)] | None = None
@@ -50,8 +55,12 @@ class Attack(Table):
     alpha: Annotated[float, Field(gt=0, lt=1)] | None = None
 
     @property
+    def nature(self) -> Kind:
+        return KINDS.get(self.kind, UNLOADED)
+
+    @property
     def amount(self) -> float:
-        return (KINDS[self.kind].default or 0.0) if self.value is None else self.value
+        return (self.nature.default or 0.0) if self.value is None else self.value
 
     @model_validator(mode="before")
     @classmethod
@@ -61,8 +70,10 @@ class Attack(Table):
         return given
 
     @model_validator(mode="after")
-    def _check(self) -> Self:
-        kind = KINDS[self.kind]
+    def _check(self, info: ValidationInfo) -> Self:
+        if info.context is STORED:
+            return self
+        kind = self.nature
         if kind.value is None and self.value is not None:
             raise ValueError(f"{self.kind} takes no value; remove it, or use the kind set")
         if kind.value is not None and self.value is None and kind.default is None:
@@ -159,12 +170,12 @@ class Drill(Table):
 
     @property
     def techniques(self) -> list[str]:
-        return list(dict.fromkeys(code for attack in self.attack for code in KINDS[attack.kind].techniques))
+        return list(dict.fromkeys(code for attack in self.attack for code in attack.nature.techniques))
 
     @property
     def stealthy(self) -> list[Attack]:
         """The attacks that need the monitor's model."""
-        return [attack for attack in self.attack if KINDS[attack.kind].stealthy]
+        return [attack for attack in self.attack if attack.nature.stealthy]
 
     @model_validator(mode="before")
     @classmethod

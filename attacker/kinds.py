@@ -3,9 +3,9 @@
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from random import Random
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 Target = Literal["sensor", "sensors", "actuator", "frames", "setpoint"]
 LONGEST_REPLAY_S = 3600.0
@@ -20,6 +20,7 @@ class Forgery:
     random: Random
     heard: deque[tuple[float, float]]  # times and readings from before the start
     elapsed: float = 0.0
+    memory: dict[str, Any] = field(default_factory=dict)  # for a user's kind, from one reading to the next
 
 
 def _freeze(forgery: Forgery, reading: float) -> float:
@@ -76,3 +77,5 @@ KINDS = {
     "stealthy-bias": _STEALTHY,
     "geometric": _STEALTHY,
 }
+# Stands in for a user's kind in a stored run, when its plug-in is not loaded.
+UNLOADED = Kind("sensor", (), "whatever its plug-in says", default=0.0)

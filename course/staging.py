@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..attacker.drill import Drill
-from ..core.description import Mock, shipped_lab
+from ..core.description import shipped_lab
 from ..core.registers import Registers
 from ..core.schema import errors_of
 from ..lab.bench import Bench
+from ..lab.campaign.trials import on_rig
 from ..lab.drills import Listeners, Plan, run_unpublished
 from ..lab.media import Calls
 from ..lab.site import MockSite
@@ -24,7 +25,7 @@ class Stage:
 
 
 def workspace_on(rig: int) -> Workspace:
-    return Workspace(shipped_lab().model_copy(update={"mock": Mock(rig_seed=rig)}))
+    return on_rig(Workspace(shipped_lab()), rig, ())
 
 
 def drill_of(exercise: Exercise, trial: Trial, workspace: Workspace) -> Drill:

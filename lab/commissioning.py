@@ -17,7 +17,7 @@ from .. import core, monitor, node, plant, plc
 from ..attacker.drill import SHIPPED_DRILLS, Drill
 from ..core.description import Lab
 from ..core.errors import LabError
-from ..core.files import replace_text
+from ..core.files import replace_text, replacing
 from ..core.registers import RegisterMap
 from ..core.runs import Run
 from ..core.view import Rows
@@ -115,9 +115,12 @@ def commissioned_model(workspace: Workspace, on_fit: Callable[[], None] = lambda
     announce = cache(on_fit)
     standard = lab.with_detectors([STANDARD_NAME])
     fingerprint = _fingerprint(replace(workspace, lab=standard))
+    if lab.plant not in plant.SHIPPED_PLANTS:
+        # A user's plant may come from a notebook or from many files, so it is known by what it does.
+        fingerprint += hashlib.sha256(normal().tobytes()).hexdigest()[:20]
 
     def kept(name: str, which: Lab, fit: Callable[[], Model]) -> Model:
-        path = Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("tanklab")) / f"model-{name}.json"
+        path = _cached(f"model-{name}.json")
         with suppress(LabError):
             return load_model(path, which)
         announce()
@@ -132,11 +135,27 @@ def commissioned_model(workspace: Workspace, on_fit: Callable[[], None] = lambda
     learned = dict(physics.detectors)
     for kind in unlearned(lab, physics):
         alone = lab.with_detectors([kind.name])
-        fit = partial(lambda alone: with_chosen(alone, physics, normal()), alone)
-        # A user's own detector changes from one try to the next, and is fitted anew each time.
-        ours = isinstance(DATA_DETECTORS[kind.name], str)
-        learned |= (kept(f"{fingerprint}-{kind.name}", alone, fit) if ours else fit()).detectors
+        if isinstance(DATA_DETECTORS[kind.name], str):
+            fit = partial(lambda alone: with_chosen(alone, physics, normal()), alone)
+            learned |= kept(f"{fingerprint}-{kind.name}", alone, fit).detectors
+        else:
+            # A user's own detector changes from one try to the next, so what is kept is what it learns from.
+            learned |= with_chosen(alone, physics, _kept_rows(_cached(f"normal-{fingerprint}.npy"), normal)).detectors
     return physics.model_copy(update={"detectors": learned})
+
+
+def _cached(name: str) -> Path:
+    return Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("tanklab")) / name
+
+
+def _kept_rows(path: Path, record: Callable[[], Rows]) -> Rows:
+    with suppress(OSError, ValueError, EOFError):
+        kept: Rows = np.load(path)
+        return kept
+    rows = record()
+    with suppress(LabError), replacing(path) as draft, draft.open("wb") as file:
+        np.save(file, rows)
+    return rows
 
 
 def _fingerprint(workspace: Workspace) -> str:
@@ -146,7 +165,7 @@ def _fingerprint(workspace: Workspace) -> str:
     digest = hashlib.sha256(lab.model_dump_json(exclude={"program", "plc", "attacker", "zones", "mqtt"}).encode())
     folders = [Path(str(package.__file__)).parent for package in (core, monitor, node, plant, plc)]
     sources = [source for folder in folders for source in sorted(folder.rglob("*.py"))]
-    sources += [Path(inspect.getfile(each)) for each in (workspace.plant, Bench, MockSite, MockRig, Calls, _SeenOnly)]
+    sources += [Path(inspect.getfile(each)) for each in (Bench, MockSite, MockRig, Calls, _SeenOnly)]
     for path in (workspace.program_file, commissioning_file(workspace), *sources):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:20]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..attacker.drill import Attack, Drill
+from ..attacker.drill import STORED, Attack, Drill
 from ..attacker.faults import Fault
 from ..core.description import Lab
 from ..core.runs import SETTINGS, Run
@@ -67,7 +67,8 @@ class Verdict:
 
 def settings_of(run: Run) -> tuple[Lab, Drill]:
     with errors_of(run.folder / SETTINGS):
-        return Lab.model_validate(run.settings.get("lab")), Drill.model_validate(run.settings.get("drill"))
+        lab = Lab.model_validate(run.settings.get("lab"))
+        return lab, Drill.model_validate(run.settings.get("drill"), context=STORED)
 
 
 def alerts_of(run: Run) -> list[Alert]:

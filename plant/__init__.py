@@ -10,12 +10,14 @@ from .reactor import Reactor
 from .tanks import Tanks
 
 PLANTS: dict[str, type[Plant]] = {"tanks": Tanks, "reactor": Reactor}
+SHIPPED_PLANTS = frozenset(PLANTS)
 
 
 def plant_for(lab: Lab, lab_file: Path | None) -> type[Plant]:
     if lab.plant not in PLANTS:
-        raise LabError(f"{lab_file}: unknown plant {lab.plant!r}; {suggest(lab.plant, PLANTS)}")
-    plant = PLANTS[lab.plant]
+        cure = f"{suggest(lab.plant, PLANTS).rstrip('?')}, or name its file with --plugin"
+        raise LabError(f"{lab_file}: unknown plant {lab.plant!r}; {cure}")
+    plant = PLANTS[lab.plant].for_lab(lab)
     wanted = (
         (lab.sensors, plant.SENSORS),
         (lab.actuators, plant.ACTUATORS),

@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from operator import itemgetter
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
+from ..core.description import Lab
 from ..core.schema import Table
 
 
@@ -24,6 +25,11 @@ class Plant(ABC):
     sample: tuple[float, tuple[float, ...]]  # plant time, and per sensor its volts, pulse count or direct reading
     outputs: list[float]  # per actuator and then per permit, 0 to 1
     faults: dict[tuple[str, str], float]  # those in force, and their values
+
+    @classmethod
+    def for_lab(cls, lab: Lab) -> type[Self]:
+        """A plant that takes its signals from the lab file gives a subclass here."""
+        return cls
 
     @abstractmethod
     def __init__(

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ...attacker.kinds import KINDS
 from ...core.description import Lab
 from ...core.registers import quality_of
 from ...core.runs import Run
@@ -48,7 +47,7 @@ def write_report(run: Run, verdict: Verdict) -> Path:
         headline=headline(verdict),
         alerts=alerts,
         events={
-            "Attacks": [(a, KINDS[a.kind].techniques, of) for a, of in zip(drill.attack, verdict.attacks, strict=True)],
+            "Attacks": [(a, a.nature.techniques, of) for a, of in zip(drill.attack, verdict.attacks, strict=True)],
             "Faults": [(fault, (), of) for fault, of in zip(drill.fault, verdict.faults, strict=True)],
         },
         target_of=target_of,
