@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .errors import LabError
 from .tables import Block, TableFile
 from .tables.base import folded
+from .tables.cells import is_number
 
 Floats = NDArray[np.float64]
 DateOrder = Literal["day-first", "month-first"]
@@ -60,9 +61,9 @@ def _holds(block: Block, name: str, pattern: str) -> bool:
     column = block.frame[name]
     if column.dtype not in (pl.String, pl.Date, pl.Datetime, pl.Time):
         return False
-    cells = column.head(20).cast(pl.String).str.strip_chars().str.to_lowercase().replace("", None).drop_nulls()
+    cells = [cell for each in column.head(20).to_list() if each is not None and (cell := str(each).strip().lower())]
     # 1.234.567 is a number.
-    return 2 * (cells.str.contains(pattern) & ~cells.str.contains(r"^[0-9]+[. ][0-9]{3}")).sum() > len(cells)
+    return 2 * sum(bool(re.search(pattern, cell[:100])) and not is_number(cell) for cell in cells) > len(cells)
 
 
 class Clock:

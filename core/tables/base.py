@@ -30,6 +30,10 @@ def folded(name: str) -> str:
     return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
 
 
+def _squeezed(name: str) -> str:
+    return folded(name).replace(" ", "")
+
+
 def listed(names: Sequence[str]) -> str:
     more = len(names) - _NAMES_IN_A_MESSAGE
     return ", ".join(names[:_NAMES_IN_A_MESSAGE]) + (f" and {more} more" if more > 0 else "")
@@ -142,11 +146,13 @@ class TableFile(ABC):
         self.names: list[str] = []
         self.unnamed: set[str] = set()
         self._by_folded: dict[str, list[str]] = {}
+        self._by_squeezed: dict[str, list[str]] = {}
         for position, given in enumerate(header, 1):
             name = given or f"column{position}"
             namesakes = self._by_folded.setdefault(folded(name), [])
             namesakes.append(f"{name} (column {position})" if namesakes else name)
             self.names.append(namesakes[-1])
+            self._by_squeezed.setdefault(_squeezed(name), []).append(namesakes[-1])
             if not given:
                 self.unnamed.add(name)
 
@@ -157,6 +163,7 @@ class TableFile(ABC):
     def find(self, name: str) -> str | None:
         """The column that `name` spells, in any letter case. Without a header, 3 stands for column3."""
         found = self._by_folded.get(folded(name if self.headed or not name.isdigit() else f"column{name}"), [])
+        found = found or self._by_squeezed.get(_squeezed(name), [])
         if len(found) > 1:
             raise LabError(f"{self._header_place}: {len(found)} columns are named '{name}'; keep only one")
         return found[0] if found else None

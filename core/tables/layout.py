@@ -141,5 +141,5 @@ def _is_data(cells: list[str], numeric: set[int], width: int) -> bool:
 
 def _holds_units(cells: list[str], below: _Rows) -> bool:
     numeric = _numeric_columns(below)
-    worded = any(is_text(cell) for position, cell in enumerate(cells) if position in numeric)
+    worded = any(is_text(cell) or cell == "-" for position, cell in enumerate(cells) if position in numeric)
     return worded and not any(is_number(cell) or cell[:2].strip().isdigit() for cell in cells)

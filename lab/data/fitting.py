@@ -12,8 +12,6 @@ from ...monitor.fitted import DataModel, same_period
 from ...monitor.readings import Readings, Signals
 from ...monitor.recordings import Hints, Recording, normal_readings
 from .. import terminal
-from ..commands import model_for, workspace_at
-from ..commissioning import fit_to_run
 from ..verdict import settings_of
 from .sources import check_ignored, open_recordings
 
@@ -23,6 +21,9 @@ PHYSICS = "physics"
 
 def fit_physics(runs: Sequence[Path], out: Path, detectors: list[str], lab: Path | None, plant: str | None) -> None:
     """The lab's own model, with any other `detectors` in it too."""
+    from ..commands import model_for, workspace_at
+    from ..commissioning import fit_to_run
+
     if len(runs) > 1 or not all(map(Path.is_dir, runs)):
         raise LabError(f"{PHYSICS} learns a lab from one run's folder; name one, or choose another --detector")
     workspace = workspace_at(lab, [STANDARD_NAME if name == PHYSICS else name for name in detectors], plant)

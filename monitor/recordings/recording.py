@@ -89,7 +89,8 @@ def normal_readings(
     for recording in recordings:
         readings, labels = recording.whole(list(signals))
         if len(recording.signals) > len(signals):
-            extra = listed([name for name in recording.signals if folded(name) not in map(folded, signals)])
+            known = {*map(folded, signals)}
+            extra = listed([name for name in recording.signals if folded(name) not in known])
             raise LabError(f"{recordings[0].path}: no column {extra}, which {recording.path} has; --ignore it")
         readings = readings.rows(slice(first))
         if labels is not None:

@@ -65,7 +65,10 @@ class TableRecording(Recording):
         period = float(np.median(steps))
         # Times cut to the second skip one now and then.
         tick = 1.0 if (time % 1 == 0).all() else 0.0
-        return period, max(1.5 * period, period + tick, float(np.quantile(steps, 0.8, method="lower")) * 1.5)
+        # Where rows come at no fixed pace, only a step longer than most is a gap.
+        paced = np.quantile(np.abs(steps / period - np.round(steps / period).clip(1)), 0.8) < 0.2
+        usual = period if paced else float(np.quantile(steps, 0.9))
+        return period, max(1.5 * usual, usual + tick)
 
     def _columns_for(self, names: Sequence[str]) -> list[str]:
         """By name or, where the names were made up from positions, by position."""
