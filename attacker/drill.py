@@ -4,7 +4,7 @@ import re
 import tomllib
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, StrictBool, ValidationInfo, model_validator
 
@@ -157,6 +157,7 @@ class Drill(Table):
     plant: Annotated[str, Lowered] = DEFAULT_PLANT
     duration: Annotated[Period, Field(le=LONGEST_DRILL_S)]
     noise: StrictBool = True
+    response: Annotated[Literal["on", "off", "naive"], Lowered] | None = None  # by default, as the lab file says
     floor: StrictBool = False
     conditions: dict[str, float] = Field(default_factory=dict)
     attack: Annotated[tuple[Attack, ...], Field(max_length=1000)] = ()
@@ -176,6 +177,17 @@ class Drill(Table):
     def stealthy(self) -> list[Attack]:
         """The attacks that need the monitor's model."""
         return [attack for attack in self.attack if attack.nature.stealthy]
+
+    def responds(self, lab: Lab) -> bool:
+        return self.response != "off" if self.response else bool(lab.response and lab.response.enabled)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _response_as_switch(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        switches = [key for key, value in given.items() if key.lower() == "response" and isinstance(value, bool)]
+        return given | {key: "on" if given[key] else "off" for key in switches}
 
     @model_validator(mode="before")
     @classmethod
@@ -205,6 +217,9 @@ class Drill(Table):
         """This drill, checked against `lab`. `source` names it in errors."""
         if self.plant != lab.plant:
             raise LabError(f"{source}: the drill is for the plant {self.plant!r}; {suggest(self.plant, [lab.plant])}")
+
+        if self.responds(lab) and not lab.response:
+            raise LabError(f"{source}: the lab file has no [response]; add it, as docs/response.md describes")
 
         def aim(key: str, number: int, entry: Attack | Fault | OperatorChange) -> Table:
             with errors_of(f"{source}: {key} {number}"):

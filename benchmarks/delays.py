@@ -48,7 +48,9 @@ def _shipped(rig: int) -> list[tuple[float | None, int]]:
     workspace = workspace_of(rig)
     drills = [workspace.drill(path) for path in workspace.drills.values()]
     results = []
-    for verdict in (verdict_of(workspace, drill, rig) for drill in drills if drill.attack and not drill.stealthy):
+    for verdict in (
+        verdict_of(workspace, drill, rig) for drill in drills if drill.attack and not (drill.stealthy or drill.response)
+    ):
         first = min((alarm.raised_s for alarm in verdict.alarms), default=inf)
         results.append((None if verdict.unsafe_at_s is None else verdict.unsafe_at_s - first, len(verdict.alarms)))
     return results

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field, NonNegativeInt, SecretStr, StrictBoo
 
 from .errors import LabError, suggest
 from .floor import FLOOR, Floor, FloorFile
+from .response import ResponseSettings
 from .schema import Address, Endpoint, Lowered, Period, Table, errors_of, format_version, load_toml
 from .signals import Actuator, DirectInput, OutputPin, PulseInput, Quantity, Scaled, Sensor, Setpoint
 
@@ -18,7 +19,9 @@ SHIPPED_LABS = Path(__file__).parent / "labs"
 LAB_FILE = "lab.toml"
 DEFAULT_PLANT = "tanks"
 SENSORS_PER_ZONE = 16  # one quality bit each, in one register
-RESERVED_NAMES = re.compile(r"time_s|plc_up|zone\d+_.*|floor(\d+|_quality|_sequence)|.*_permit", re.IGNORECASE)
+RESERVED_NAMES = re.compile(
+    r"time_s|plc_up|zone\d+_.*|floor(\d+|_quality|_sequence)|.*_permit|response_.*|.*_estimate", re.IGNORECASE
+)
 
 
 def _beside_lab_file(path: Path, info: ValidationInfo) -> Path:
@@ -128,6 +131,7 @@ class Lab(Table):
     attacker: AttackerSettings = AttackerSettings()
     zones: Annotated[dict[Annotated[int, Field(ge=1, le=16)], Zone], Field(min_length=1)]
     monitor: MonitorSettings
+    response: ResponseSettings | None = None
     mqtt: Mqtt = Mqtt()
     sensors: Annotated[dict[str, Sensor], Field(min_length=1)]
     actuators: Annotated[dict[str, Actuator], Field(max_length=100)]
@@ -154,6 +158,11 @@ class Lab(Table):
     def wired(self) -> bool:
         """False for a plant that is only ever simulated, and so has no pins and no ADC."""
         return any(zone.adc for zone in self.zones.values())
+
+    def response_sensors(self) -> tuple[str, ...]:
+        if not self.response:
+            raise LabError("this lab's program has no response; add it and [response], as docs/response.md describes")
+        return self.response.sensors
 
     def require_hardware(self) -> None:
         if not self.wired:
@@ -240,6 +249,10 @@ class Lab(Table):
             _require(f"sensors.{name}", sensor.drivers, process)
             if sensor.follows and name in sensor.drivers:
                 raise ValueError(f"sensors.{name}: a sensor cannot follow itself; use `rate`")
+        if self.response:
+            _require("response.sensors", self.response.sensors, self.sensors)
+            if len(set(self.response.sensors)) < len(self.response.sensors):
+                raise ValueError("response.sensors: a sensor is named twice; keep one")
         for name, quantity in self.quantities.items():
             if name.casefold() in names or RESERVED_NAMES.fullmatch(name):
                 raise ValueError(f"quantities.{name}: that name is taken; rename it")

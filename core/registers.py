@@ -1,11 +1,12 @@
 """The register map: where each signal sits on its node and, by OpenPLC's packing rule, in the PLC."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from .description import Lab
 from .floor import FLOOR, FLOOR_QUALITY, FLOOR_SEQUENCE
+from .response import BEAT, FIRST_WORD, REARM, REQUEST, STATE, estimate_of
 
 READ_COILS, READ_DISCRETES, READ_HOLDING, READ_INPUTS = 1, 2, 3, 4
 WRITE_COIL, WRITE_REGISTER, WRITE_COILS, WRITE_REGISTERS = 5, 6, 15, 16
@@ -117,9 +118,17 @@ class RegisterMap:
             PlcBlock("iw", FIRST_REMOTE_WORD, inputs, READ_INPUTS, FIRST_REMOTE_WORD),
             PlcBlock("qx", FIRST_REMOTE_BIT, coils, READ_COILS, FIRST_REMOTE_BIT),
             PlcBlock("qw", FIRST_REMOTE_WORD, holding, READ_HOLDING, FIRST_REMOTE_WORD),
-            self.setpoints,
+            replace(self.setpoints, names=(*lab.setpoints, *([STATE] if lab.response else ()))),
         )
         self.plc = tuple(block for block in blocks if block.names)
+        # Written to the PLC, and never polled.
+        orders = (REARM, REQUEST, BEAT, *map(estimate_of, lab.response.sensors)) if lab.response else ()
+        self.response = PlcBlock("mw", FIRST_WORD, orders, READ_HOLDING, MEMORY_WORDS_AT + FIRST_WORD)
 
     def setpoint_register(self, name: str) -> int:
         return self.setpoints.address + self.setpoints.names.index(name)
+
+    def rearm(self, plc: Registers) -> None:
+        """Take the PLC out of the safe state of a response, and drop any request that a monitor left behind."""
+        if self.response.names:
+            plc.write(WRITE_REGISTERS, self.response.address, [1, 0])

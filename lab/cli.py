@@ -12,7 +12,7 @@ from ..core.errors import LabError
 from .campaign_cli import campaign, export, risk
 from .data_cli import compare, detect, fit, score
 from .exercise_cli import exercise
-from .options import Detectors, Json, LabFile, ModelFile, Out, PlantName, Plugins, Rehearse, Seed, Zones
+from .options import Detectors, Json, LabFile, ModelFile, Out, PlantName, Plugins, Rehearse, Respond, Seed, Zones
 from .plc_cli import plc
 from .plugins import own_faults
 from .room_cli import up
@@ -58,6 +58,7 @@ def drill(
     model: ModelFile = None,
     detector: Detectors = None,
     plugin: Plugins = None,
+    respond: Respond = False,
     plant: PlantName = None,
     lab: LabFile = None,
 ) -> None:
@@ -73,7 +74,7 @@ def drill(
         raise LabError("water runs at its own pace; leave out --live and --speed, or --rig")
     if pcap and not (live or speed or (rig and not mock)):
         raise LabError("only real sockets carry packets; add --live or --speed N")
-    plan = plan_for(workspace_at(lab, detector or detectors_in(model), plant), name, seed, out, pcap)
+    plan = plan_for(workspace_at(lab, detector or detectors_in(model), plant), name, seed, out, pcap, respond)
     if rig:
         from . import rig_commands
 
@@ -230,6 +231,7 @@ def monitor(
     out: Annotated[Path, Option(metavar="DIR", help="Where to keep alerts that wait for the broker.")] = Path("runs"),
     detector: Detectors = None,
     plugin: Plugins = None,
+    respond: Respond = False,
     plant: PlantName = None,
     lab: LabFile = None,
 ) -> None:
@@ -247,7 +249,7 @@ def monitor(
     from .services import serve_monitor
 
     workspace = workspace_at(lab, detector or detectors_in(model), plant)
-    serve_monitor(workspace, served_model(workspace, model), out)
+    serve_monitor(workspace, served_model(workspace, model), out, respond)
 
 
 for command in (fit, detect, score, compare, campaign, risk, tradeoff, export):

@@ -102,10 +102,11 @@ def folder_name(drill: str) -> str:
     return re.sub(r"[^\w-]+", "-", drill)[:60].strip("-") or "drill"
 
 
-def plan_for(workspace: Workspace, name: str, seed: int, out: Path, pcap: bool) -> Plan:
+def plan_for(workspace: Workspace, name: str, seed: int, out: Path, pcap: bool, respond: bool = False) -> Plan:
     """The plan for a drill, as yet without a model. Its workspace is the one that the drill picks."""
     path = workspace.drill_file(name)
-    workspace, drill = workspace.aim(load_drill(path), path)
+    drill = load_drill(path)
+    workspace, drill = workspace.aim(drill.model_copy(update={"response": "on"}) if respond else drill, path)
     return Plan(workspace, folder_name(path.stem), drill, None, seed, out, pcap)
 
 

@@ -162,7 +162,9 @@ def _fingerprint(workspace: Workspace) -> str:
     """Changes with anything that could change the model: the lab, its program, or our own code."""
     lab = workspace.lab
     workspace.program  # noqa: B018 - a faulty program is reported as such, not as an unreadable file
-    digest = hashlib.sha256(lab.model_dump_json(exclude={"program", "plc", "attacker", "zones", "mqtt"}).encode())
+    digest = hashlib.sha256(
+        lab.model_dump_json(exclude={"program", "plc", "attacker", "zones", "mqtt", "response"}).encode()
+    )
     folders = [Path(str(package.__file__)).parent for package in (core, monitor, node, plant, plc)]
     sources = [source for folder in folders for source in sorted(folder.rglob("*.py"))]
     sources += [Path(inspect.getfile(each)) for each in (Bench, MockSite, MockRig, Calls, _SeenOnly)]

@@ -52,6 +52,7 @@ class Director:
         self._lab, self._plc, self._label, self._approve, self._danger = lab, plc, label, approve, danger
         self._map = RegisterMap(lab)
         self._changes = deque(sorted(drill.operator, key=lambda change: change.at))
+        self._rearms = deque(sorted(drill.rearm))
         self._attacks = dict(enumerate(drill.attack, 1))
         self._running: set[int] = set()
         # By attack, the set point that it has changed or has yet to.
@@ -66,6 +67,7 @@ class Director:
     def abort(self, now: float) -> None:
         """End all attacks at once, and restore what they changed."""
         self._changes.clear()
+        self._rearms.clear()
         self._command(self._attacker.abort, now)
         self._settle()
         if self._owed:
@@ -89,6 +91,10 @@ class Director:
             self._rightful[change.signal] = to_word(change.value, self._lab.setpoints[change.signal].scale)
             self._owed.add(change.signal)
             self._label({"time_s": round(now, 3), "event": "operator", "signal": change.signal, "value": change.value})
+        while self._rearms and self._rearms[0] <= now:
+            self._rearms.popleft()
+            with suppress(RequestFailed):
+                self._map.rearm(self._plc)
         if self._owed:
             self._settle()
         if self._threats:
@@ -99,6 +105,8 @@ class Director:
         due = self._command(self._attacker.tick, now) or inf
         if self._changes:
             due = min(due, self._changes[0].at)
+        if self._rearms:
+            due = min(due, self._rearms[0])
         return min(due, now + self._lab.timing.scan) if self._owed else due
 
     def _command(self, order: Callable[[float], float | None], now: float) -> float | None:

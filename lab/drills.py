@@ -11,6 +11,7 @@ from ..attacker.drill import Drill
 from ..core.files import read_text
 from ..core.runs import Run, RunWriter
 from ..core.view import Rows
+from ..monitor import response
 from ..monitor.alerts import Alert
 from ..monitor.checks import Stuck
 from ..monitor.model import Model
@@ -104,6 +105,9 @@ class Recorder:
             for alert in alerts:
                 self._listeners.alert(alert)
                 self._writer.log("alerts", alert.as_json())
+                if alert.group == response.GROUP:
+                    stage = {"stage": alert.detector, "signals": alert.involved, "words": alert.message}
+                    self._writer.log("labels", {"time_s": alert.time_s, "event": "response", **stage})
             self._writer.append("monitor", trace)
         self._writer.append("seen", rows)
         self.now = float(rows["time_s"][-1])

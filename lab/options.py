@@ -21,6 +21,7 @@ ModelFile = Annotated[
     Option("--model", metavar="FILE", help="The monitor's model; by default the recorded or the mock rig's."),
 ]
 Zones = Annotated[list[int] | None, Option("--zone", metavar="N", help="A zone that this Pi serves; may be repeated.")]
+Respond = Annotated[bool, Option("--respond", help="On an alarm, have the PLC use estimates, then its safe state.")]
 Rehearse = Annotated[bool, Option("--mock", help="Rehearse on the emulated rig.")]
 Detectors = Annotated[
     list[str] | None,

@@ -106,6 +106,26 @@ def export(
     print(*write_project(workspace.lab, workspace.program, workspace.program_file, folder, direct), sep="\n")
 
 
+@plc.command()
+def rearm(plant: PlantName = None, lab: LabFile = None) -> None:
+    """Take the running PLC out of the safe state that a response put it in."""
+    from contextlib import closing
+
+    from ..core.description import find_lab
+    from ..core.modbus import ModbusClient
+    from ..core.registers import RegisterMap, RequestFailed
+
+    described, _ = find_lab(lab, plant)
+    described.response_sensors()
+    address = described.plc.address
+    try:
+        with closing(ModbusClient(address, described.timing.modbus_timeout)) as client:
+            RegisterMap(described).rearm(client)
+    except RequestFailed as error:
+        raise LabError(f"no PLC answers at {address}; start it, or check plc.address") from error
+    print(f"Re-armed the PLC at {address}. If the alarm still stands, the monitor will halt it again.")
+
+
 def _credential(name: str) -> str:
     variable = f"TANKLAB_OPENPLC_{name.upper()}"
     if variable in os.environ:

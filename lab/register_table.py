@@ -12,7 +12,14 @@ from ..core.registers import (
     quality_of,
     sequence_of,
 )
+from ..core.response import BEAT, REARM, REQUEST, STATE, estimate_of
 
+_RESPONSE = {
+    STATE: "0 = on its readings; see response.md",
+    REARM: "1 ends the response's safe state",
+    REQUEST: "one bit for each estimate to use",
+    BEAT: "counts the monitor's writes",
+}
 _TABLES = {READ_INPUTS: "input", READ_COILS: "coil", READ_HOLDING: "holding"}
 
 
@@ -32,6 +39,7 @@ def register_table(lab: Lab) -> str:
         name: f"{signal.title}, in {signal.scale:g} {signal.unit}" if signal.unit else signal.title
         for name, signal in lab.signals.items()
     }
+    meanings |= _RESPONSE | {estimate_of(name): f"stands in for {name}" for name in lab.sensors}
     for zone in lab.zones:
         meanings[quality_of(zone)] = f"1 = good, from bit 0: {', '.join(lab.sensors_in(zone))}"
         meanings[sequence_of(zone)] = "counts the node's scans"
@@ -50,7 +58,7 @@ def register_table(lab: Lab) -> str:
             f"{_TABLES[block.function]} {address}",
             meanings[name],
         )
-        for block in layout.plc
+        for block in (*layout.plc, layout.response)
         for address, name in enumerate(block.names, block.address)
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

@@ -85,7 +85,7 @@ def serve_attacker(workspace: Workspace, drill: Drill | None, seed: int, model: 
             run_apart([Task(lambda _: None, 1.0)], inf, stop)
 
 
-def serve_monitor(workspace: Workspace, model: Model, out: Path) -> None:
+def serve_monitor(workspace: Workspace, model: Model, out: Path, respond: bool = False) -> None:
     lab = workspace.lab
     monitor = Monitor(lab, model, alarm_prefix())
     outbox = standing_outbox(lab.plc.address, out)
@@ -93,14 +93,18 @@ def serve_monitor(workspace: Workspace, model: Model, out: Path) -> None:
         _service(workspace) as (sockets, stop),
         Publisher(lab.mqtt, broker := broker_of(sockets), outbox, terminal.aside) as publisher,
     ):
+        plc = sockets.plc_client("monitor")
+        responder = monitor.responder(plc) if respond or (lab.response and lab.response.enabled) else None
 
         def examine(rows: Rows) -> None:
             monitor.report_storage(outbox.failure)
             for alert in monitor.process(rows)[0]:
                 publisher.publish(alert)
                 terminal.show_alert(alert)
+            if responder:
+                responder.step(rows, monitor.suspicion)
 
         period = lab.timing.scan / LIVE_POLLS_PER_SCAN
-        watch = Watch(lab, sockets.plc_client("monitor"), examine, period)
+        watch = Watch(lab, plc, examine, period)
         terminal.notice(f"Watching the PLC at {lab.plc.address}. Alerts go to {lab.mqtt.topic}/alerts at {broker}.")
         run_apart([Task(watch.step, period)], inf, stop)

@@ -56,6 +56,7 @@ class Site(ABC):
         self.lab = lab
         self.speed = speed
         self.apart = speed == 1 and not steerable and (lab.plc.external or not lab.timing.synchronous)
+        self.naive = False  # its PLC runs without the response's guards
         self._attacker: Attacker | None = None
         self.block_scans = _LIVE_BLOCK_SCANS if speed else _VIRTUAL_BLOCK_SCANS
 
@@ -79,13 +80,15 @@ class Site(ABC):
         return self._attacker.assign(drill, seed, on_change, shadows_of(self.lab, model, live=self.speed is not None))
 
     def reset_setpoints(self, program: Program) -> None:
-        """Write the values that the program starts with, to a PLC that may have been running for a while."""
-        block = RegisterMap(self.lab).setpoints
+        """Write the values that the program starts with to a PLC that may have been running, and re-arm it."""
+        registers, plc = RegisterMap(self.lab), self.plc_client()
+        block = registers.setpoints
         initial = {each.address: int(each.initial) & 0xFFFF for each in program.located if each.area == block.area}
         try:
             if block.names:
                 words = [initial[block.located(name)] for name in block.names]
-                self.plc_client().write(WRITE_REGISTERS, block.address, words)
+                plc.write(WRITE_REGISTERS, block.address, words)
+            registers.rearm(plc)
         except RequestFailed as error:
             raise LabError(f"no PLC answers at {self.lab.plc.address}; start it, or check plc.address") from error
 
@@ -122,7 +125,9 @@ class MockParts:
         self._remote = RemoteIO(RegisterMap(lab).devices)
         self.plc_tasks: list[Task] = []
         if own_plc:
-            controller = Controller(workspace.program, self._remote)
+            controller = Controller(
+                workspace.naive_program() if drill.response == "naive" else workspace.program, self._remote
+            )
             medium.serve_plc(controller)
             self.plc_tasks.append(Task(controller.scan, lab.timing.scan * _PLC_CLOCK, self._phase()))
 
@@ -160,6 +165,7 @@ class MockSite(Site):
             workspace, drill, seed, medium, live, Calibration(), not (live and self.lab.plc.external)
         )
         self.rig = self._parts.rig
+        self.naive = drill.response == "naive" and bool(self._parts.plc_tasks)
 
     def plc_client(self, role: Role = "lab") -> Registers:
         return self._medium.plc_client(role)

@@ -1,6 +1,7 @@
 """A verdict in words, for the terminal and the report."""
 
 from ..core.schema import spoken_duration, spoken_moment
+from ..monitor.wording import listed
 from .director import Label
 from .verdict import Outcome, Verdict
 
@@ -15,6 +16,8 @@ def target_of(signal: str | None, zone: int | None) -> str:
 
 def label_words(label: Label) -> tuple[str, str]:
     """Who acts, and what they do."""
+    if label["event"] == "response":
+        return "response", label["words"]
     if label["event"] == "rearm":
         return "operator", "presses RE-ARM"
     if label["event"] == "abort":
@@ -37,6 +40,18 @@ def _caught(what: str, outcomes: list[Outcome]) -> str:
     return f"{len(delays)} of {len(begun)} {what}s were caught."
 
 
+def _responded(verdict: Verdict) -> str:
+    if not verdict.response:
+        return ""
+    spans = [step for step in verdict.response if step.stage == "estimate"]
+    names = listed(list(dict.fromkeys(name for step in spans for name in step.signals)) or [""])
+    lasted = spoken_duration(sum(step.until_s - step.time_s for step in spans))
+    halts = [step.time_s for step in verdict.response if step.stage == "safe-state"]
+    deeds = [f"controlled on an estimate of {names} for {lasted}"] if spans else []
+    deeds += [f"went to its safe state at {spoken_moment(moment)}" for moment in halts[:1]]
+    return f" The PLC {', and '.join(deeds)}."
+
+
 def headline(verdict: Verdict) -> str:
     caught = _caught("attack", verdict.attacks)
     if 0 < (idle := sum(attack.start_s is None for attack in verdict.attacks)) < len(verdict.attacks):
@@ -57,4 +72,4 @@ def headline(verdict: Verdict) -> str:
     )
     early = "" if verdict.complete else f" The run was cut short at {spoken_moment(verdict.simulated_s)}."
     aborted = f" The attacks were aborted because {verdict.aborted}." if verdict.aborted else ""
-    return f"{caught} {harm}{aborted} {false}{early}"
+    return f"{caught}{_responded(verdict)} {harm}{aborted} {false}{early}"

@@ -13,6 +13,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemaining
 from rich.text import Text
 
 from ..core.schema import spoken_moment
+from ..monitor import response
 from ..monitor.alerts import Alert
 from .director import Label
 from .summary import label_words, target_of
@@ -49,6 +50,9 @@ def _event(time_s: float, what: str, style: str, words: str) -> None:
 
 
 def show_alert(alert: Alert) -> None:
+    if alert.group == response.GROUP:
+        _event(alert.time_s, "response", "bold blue", alert.message)
+        return
     words = f"{target_of(alert.signal, alert.zone)}: {alert.message}"
     _event(
         alert.time_s,
@@ -63,7 +67,8 @@ def show_label(label: Label) -> None:
 
 
 def show_timeline(labels: Sequence[Label], alerts: Sequence[Alert]) -> None:
-    events = [(label["time_s"], partial(show_label, label)) for label in labels]
+    # A response's alert says the same as its label.
+    events = [(label["time_s"], partial(show_label, label)) for label in labels if label["event"] != "response"]
     events += [(alert.time_s, partial(show_alert, alert)) for alert in alerts]
     for _, show in sorted(events, key=lambda event: event[0]):
         show()

@@ -13,6 +13,8 @@ from ..core.schema import errors_of
 from ..monitor.alerts import Alert
 from .scoring import Event, answer
 
+_NO_FINDINGS = ("storage", "response")  # groups of alerts
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -38,6 +40,15 @@ class Alarm:
 
 
 @dataclass(frozen=True)
+class ResponseStep:
+    time_s: float
+    until_s: float
+    stage: str  # estimate, safe-state or readings
+    signals: list[str]
+    words: str
+
+
+@dataclass(frozen=True)
 class Verdict:
     seed: int
     simulated_s: float
@@ -53,6 +64,7 @@ class Verdict:
     unseen_s: float  # for how long a sensor with an unsafe mark went unrecorded
     alarms: list[Alarm]
     faults: list[Outcome]
+    response: list[ResponseStep]  # what the PLC did about the alarms
     aborted: str | None  # why a drill on water ended its attacks early
     complete: bool  # False if it was interrupted or killed
 
@@ -94,6 +106,7 @@ def judge(run: Run, alerts: list[Alert] | None = None) -> Verdict:
     unsafe_at_s, unsafe_signal = truth.unsafe or (None, None)
     troubles = [(event.start, event.end) for event in events] + ([] if unsafe_at_s is None else [(unsafe_at_s,) * 2])
     alarms = _alarms(alerts, troubles, lab.monitor.clear_after)
+    responses = [label for label in labels if label["event"] == "response"]
     return Verdict(
         seed=run.settings["seed"],
         simulated_s=truth.end_s,
@@ -109,6 +122,10 @@ def judge(run: Run, alerts: list[Alert] | None = None) -> Verdict:
         unseen_s=round(truth.end_s - truth.known_scans * lab.timing.scan, 3) + 0.0,
         alarms=alarms,
         faults=[_outcome(lab, *each, events, alerts) for each in faults],
+        response=[
+            ResponseStep(label["time_s"], until, label["stage"], label["signals"], label["words"])
+            for label, until in zip(responses, [*(each["time_s"] for each in responses[1:]), truth.end_s], strict=False)
+        ],
         aborted=next((label["reason"] for label in labels if label["event"] == "abort"), None),
         # On water, a node that is slow to answer can cost the last few rows.
         complete=truth.end_s >= drill.duration - lab.timing.watchdog,
@@ -163,7 +180,9 @@ def _outcome(lab: Lab, entry: Attack | Fault, event: Event | None, events: list[
 
 
 def _alarms(alerts: list[Alert], spans: list[tuple[float, float]], aftermath_s: float) -> list[Alarm]:
-    raised = {alert.alarm: alert.time_s for alert in alerts if alert.state == "raised" and alert.group != "storage"}
+    raised = {
+        alert.alarm: alert.time_s for alert in alerts if alert.state == "raised" and alert.group not in _NO_FINDINGS
+    }
     last = {alert.alarm: alert for alert in alerts}
     return [
         Alarm(

@@ -1,5 +1,6 @@
 """Finds the lab file, the program and the drills, and checks them against one another."""
 
+import re
 import shutil
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,11 +12,12 @@ from ..attacker.drill import Drill, load_drill, named_drills
 from ..attacker.faults import FAULT_KINDS
 from ..core.description import DEFAULT_PLANT, LAB_FILE, SHIPPED_LABS, Lab, find_lab, shipped_lab
 from ..core.errors import LabError, suggest
+from ..core.files import read_text
 from ..core.schema import errors_of
 from ..plant import plant_for
 from ..plant.base import Plant
 from ..plc.binding import check_binding
-from ..plc.st import Program, load_program
+from ..plc.st import Program, compile_program, load_program
 
 DRILLS_FOLDER = "drills"
 SHIPPED_PROGRAMS = Path(plc_programs.__file__).parent
@@ -69,6 +71,14 @@ class Workspace:
         program = load_program(self.program_file)
         check_binding(program, self.program_file, self.lab)
         return program
+
+    def naive_program(self) -> Program:
+        """The program without its response's guards. No register can do that, so it is compiled anew."""
+        self.program  # noqa: B018 - it must be sound as it stands
+        text, found = re.subn(r"(?i)(\bGUARDED\s*:\s*BOOL\s*:=\s*)TRUE", r"\1FALSE", read_text(self.program_file))
+        if not found:
+            raise LabError(f'{self.program_file}: it has no `GUARDED : BOOL := TRUE` to turn off; use response = "on"')
+        return compile_program(text, str(self.program_file))
 
     @property
     def drills(self) -> dict[str, Path]:

@@ -14,6 +14,7 @@ from .detector import Channel, Group, LabDetector
 from .evidence import Evidence, Floats
 from .gaps import Gap, Offsets
 from .model import Model
+from .response import Suspicion
 from .sequential import CEILING
 
 # All as multiples of monitor.clear_after.
@@ -43,6 +44,10 @@ class AlarmDesk(Desk[Evidence, _Incident]):
         super().__init__(group, columns, prefix, calm_s, lab.signals)
         self._lab, self._model = lab, model
         self._accepted: dict[str, float] = {}  # by sensor, the gap with which its last alarm cleared
+
+    @property
+    def suspicion(self) -> Suspicion | None:
+        return Suspicion(self._open.verdict.suspect.signal, self._open.involved) if self._open else None
 
     def update(self, evidence: Evidence, scores: Floats) -> Iterator[Alert]:
         self._offsets = Offsets(evidence)

@@ -10,6 +10,7 @@ import numpy as np
 from ..core.description import Lab
 from ..core.errors import LabError
 from ..core.files import MEGABYTE, read_text
+from ..core.registers import Registers
 from ..core.schema import errors_of
 from ..core.view import Rows
 from .alarms import AlarmDesk
@@ -22,6 +23,7 @@ from .diagnosis.knowledge import knowledge_for
 from .evidence import Evidence, Floats, Sifter, Stopwatch
 from .model import Model, Parameters, SensorModel
 from .observer import Observer
+from .response import Responder, ResponseWatch, Suspicion
 from .sampled import Sampled
 from .sequential import ResidualTest
 
@@ -111,6 +113,8 @@ class Monitor:
         self.evidence: Evidence
         self.scores: dict[str, Scores] = {}  # by detector
         self._storage = next(each for each in self.detectors if isinstance(each, Storage))
+        self._response = ResponseWatch(lab, prefix)
+        self._lab, self._model = lab, model
         self._groups = []
         for group in get_args(Group):
             members = [each for each in self.detectors if each.group == group]
@@ -129,6 +133,14 @@ class Monitor:
         for detector in self.detectors:
             if isinstance(detector, Setpoint):
                 detector.approved[setpoint] = value
+
+    @property
+    def suspicion(self) -> Suspicion | None:
+        """Of the process alarm, while one stands."""
+        return next((desk.suspicion for members, desk in self._groups if members[0].group == "process"), None)
+
+    def responder(self, plc: Registers) -> Responder:
+        return Responder(self._lab, self._model, self._response, plc)
 
     def report_storage(self, failure: str | None) -> None:
         self._storage.failure = failure
@@ -157,7 +169,8 @@ class Monitor:
                         trace[f"{channel.signal}.{detector.name}"] = score
             alerts += desk.update(evidence, np.array(scores))
         alerts.sort(key=lambda alert: alert.time_s)
-        return self._diagnoser.annotate(rows, alerts) if self._diagnoser else alerts, trace
+        alerts = self._diagnoser.annotate(rows, alerts) if self._diagnoser else alerts
+        return sorted([*alerts, *self._response.update(rows)], key=lambda alert: alert.time_s), trace
 
 
 def load_model(path: Path, lab: Lab) -> Model:

@@ -6,6 +6,7 @@ from pathlib import Path
 from ..core.description import Lab
 from ..core.errors import LabError
 from ..core.registers import RegisterMap
+from ..core.response import REQUEST, STATE, estimate_of
 from .st import Program
 
 
@@ -18,11 +19,13 @@ def check_binding(program: Program, path: Path, lab: Lab) -> None:
         )
     by_name = {variable.name.casefold(): variable for variable in program.located}
     by_address = {variable.address: variable for variable in program.located}
-    for block in RegisterMap(lab).plc:
+    registers = RegisterMap(lab)
+    signed = {*lab.signals, *map(estimate_of, lab.sensors)}
+    for block in (*registers.plc, registers.response):
         for name in block.names:
             address = block.located(name)
-            scaled = name in lab.signals and block.area != "qx"
-            kind = "BOOL" if block.area == "qx" else "INT" if scaled else "UINT"
+            scaled = name in signed and block.area != "qx"
+            kind = "BOOL" if block.area == "qx" else "INT" if scaled else "WORD" if name in (STATE, REQUEST) else "UINT"
             cure = f"declare `{name} AT {address} : {kind};`"
             variable = by_name.get(name.casefold()) or by_address.get(address)
             if variable is None:

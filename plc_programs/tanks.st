@@ -45,6 +45,74 @@ FUNCTION_BLOCK Freshness
   fresh := NOT silence.Q;
 END_FUNCTION_BLOCK
 
+(* The PLC's half of the response, as docs/response.md describes it. The monitor asks for estimates, one bit a sensor.
+   Nothing that is written to the PLC lifts a guard, and `state` tells every monitor what is going on. *)
+FUNCTION_BLOCK Response
+  VAR_INPUT
+    request : WORD;
+    beat : UINT;
+    rearm : BOOL;
+    in_danger : BOOL; (* a reading itself is near its unsafe mark, or unusable *)
+  END_VAR
+  VAR_OUTPUT
+    estimating : WORD;
+    halted : BOOL;
+    state : WORD;
+    busy : BOOL;
+  END_VAR
+  VAR CONSTANT
+    GUARDED : BOOL := TRUE;
+    SENSORS : WORD := 16#0007;
+    LONGEST : INT := 3000; (* scans on estimates: 5 min *)
+    PATIENCE : INT := 50; (* scans without a new estimate *)
+  END_VAR
+  VAR
+    used : INT;
+    silence : INT;
+    previous_beat : UINT;
+    cause : WORD;
+    showing : INT;
+  END_VAR
+  IF rearm THEN
+    cause := 16#0000;
+    used := 0;
+  END_IF;
+  estimating := request AND SENSORS;
+  IF estimating = 16#0000 OR cause <> 16#0000 THEN
+    used := MAX(used - 1, 0); (* Withdrawing for a moment wins no new time. *)
+    silence := 0;
+  ELSIF GUARDED THEN
+    used := used + 1;
+    silence := SEL(beat = previous_beat, 0, silence + 1);
+    IF in_danger THEN
+      cause := 16#0003;
+    ELSIF silence >= PATIENCE THEN
+      cause := 16#0004;
+    ELSIF used > LONGEST THEN
+      cause := 16#0002;
+    END_IF;
+  END_IF;
+  previous_beat := beat;
+  IF GUARDED AND cause = 16#0000 AND (request AND 16#8000) <> 16#0000 THEN
+    cause := 16#0005;
+  END_IF;
+
+  halted := cause <> 16#0000;
+  IF halted THEN
+    estimating := 16#0000;
+    state := cause;
+    showing := 0;
+  ELSIF estimating <> 16#0000 THEN
+    state := SHL(estimating, 4) OR 16#0001;
+    showing := 2; (* more scans, so that no poll misses a single one *)
+  ELSIF showing > 0 THEN
+    showing := showing - 1;
+  ELSE
+    state := 16#0000;
+  END_IF;
+  busy := state <> 16#0000 OR used > 0;
+END_FUNCTION_BLOCK
+
 PROGRAM tanks
   VAR
     L1 AT %IW100 : INT;
@@ -76,6 +144,14 @@ PROGRAM tanks
     V2_manual AT %MW5 : INT := -1;
     P_manual AT %MW6 : INT := -1;
     H_manual AT %MW7 : INT := -1;
+
+    response_state AT %MW8 : WORD;
+    response_rearm AT %MW200 : UINT;
+    response_request AT %MW201 : WORD;
+    response_beat AT %MW202 : UINT;
+    L1_estimate AT %MW203 : INT;
+    L2_estimate AT %MW204 : INT;
+    T2_estimate AT %MW205 : INT;
   END_VAR
   VAR CONSTANT
     DEMAND_CYCLE : INT := 600; (* scans *)
@@ -95,6 +171,10 @@ PROGRAM tanks
     temperature2 : Validated;
     zone1 : Freshness;
     zone2 : Freshness;
+    guard : Response;
+    height1 : INT;
+    height2 : INT;
+    warmth2 : INT;
     running : BOOL;
     tank1_full : BOOL;
     tank1_empty : BOOL;
@@ -117,12 +197,29 @@ PROGRAM tanks
   zone2(sequence := zone2_sequence);
   running := zone1.fresh AND zone2.fresh AND level1.usable AND level2.usable AND temperature2.usable;
 
+  (* Response. An honest reading must cross one of these bands to become unsafe; a lie at a range's end skips them. *)
+  height1 := level1.held;
+  height2 := level2.held;
+  warmth2 := temperature2.held;
+  IF response_request <> 16#0000 OR guard.busy THEN
+    guard(
+      request := response_request, beat := response_beat, rearm := response_rearm <> 0,
+      in_danger := NOT running OR (height1 >= 150 AND height1 <= 440) OR (height1 >= 2280 AND height1 <= 2600)
+        OR (height2 >= 500 AND height2 <= 660) OR (warmth2 >= 4250 AND warmth2 <= 4700));
+    height1 := SEL((guard.estimating AND 16#0001) <> 16#0000, height1, L1_estimate);
+    height2 := SEL((guard.estimating AND 16#0002) <> 16#0000, height2, L2_estimate);
+    warmth2 := SEL((guard.estimating AND 16#0004) <> 16#0000, warmth2, T2_estimate);
+    running := running AND NOT guard.halted;
+  END_IF;
+  response_state := guard.state;
+  response_rearm := 0;
+
   (* Interlocks *)
   IF running THEN
-    low_water := level2.held <= L2_STOP OR (low_water AND level2.held < L2_RESUME);
-    too_hot := temperature2.held >= T2_STOP OR (too_hot AND temperature2.held > T2_RESUME);
-    tank1_full := level1.held >= L1_FULL OR (tank1_full AND level1.held > L1_FULL - L1_EASED);
-    tank1_empty := level1.held <= L1_EMPTY OR (tank1_empty AND level1.held < L1_EMPTY + L1_EASED);
+    low_water := height2 <= L2_STOP OR (low_water AND height2 < L2_RESUME);
+    too_hot := warmth2 >= T2_STOP OR (too_hot AND warmth2 > T2_RESUME);
+    tank1_full := height1 >= L1_FULL OR (tank1_full AND height1 > L1_FULL - L1_EASED);
+    tank1_empty := height1 <= L1_EMPTY OR (tank1_empty AND height1 < L1_EMPTY + L1_EASED);
   END_IF;
   P := running AND NOT low_water AND P_manual <> 0;
 
@@ -130,7 +227,7 @@ PROGRAM tanks
   close_at := LIMIT(600, L1_high, L1_FULL);
   open_at := LIMIT(500, L1_low, close_at - 100);
   IF running THEN
-    filling := level1.held <= open_at OR (filling AND level1.held < close_at);
+    filling := height1 <= open_at OR (filling AND height1 < close_at);
   END_IF;
   IF V1_manual < 0 THEN
     V1 := running AND filling;
@@ -158,7 +255,7 @@ PROGRAM tanks
   ELSIF H_manual >= 0 THEN
     H := 10 * MIN(H_manual, 100);
   ELSE
-    deviation := INT_TO_REAL(LIMIT(2000, T2_target, 4000) - temperature2.held);
+    deviation := INT_TO_REAL(LIMIT(2000, T2_target, 4000) - warmth2);
     duty := GAIN * deviation + reset_share;
     IF duty >= 1000.0 THEN
       H := 1000;

@@ -58,6 +58,10 @@ def write_report(run: Run, verdict: Verdict) -> Path:
             {span(a.start_s, a.end_s) for a in verdict.attacks + verdict.faults if a.start_s is not None}
         ),
         alarm_spans=[span(alarm.raised_s, alarm.cleared_s) for alarm in verdict.alarms],
+        response_spans={
+            stage: [span(step.time_s, step.until_s) for step in verdict.response if step.stage == stage]
+            for stage in ("estimate", "safe-state")
+        },
         time_ticks=[
             (f"{tick:g} {unit}", round(tick * unit_s / duration * WIDTH, 1))
             for tick in round_ticks(0, duration / unit_s, 12)

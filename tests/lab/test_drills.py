@@ -30,7 +30,11 @@ SHIPPED = {
     "setpoint": (None, "L1_high", 1),
     "zone-capture": ("L1", ..., 2),
 }
-LOUD = [name for name, path in named_drills().items() if (drill := load_drill(path)).attack and not drill.stealthy]
+LOUD = [
+    name
+    for name, path in named_drills().items()
+    if (drill := load_drill(path)).attack and not (drill.stealthy or drill.response)
+]
 
 
 @pytest.mark.parametrize("name", LOUD)

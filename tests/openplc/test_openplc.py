@@ -29,7 +29,11 @@ pytestmark = [
     pytest.mark.skipif(not URL, reason="set TANKLAB_OPENPLC_URL to an OpenPLC v3 that may be reprogrammed"),
 ]
 
-ATTACKS = [name for name, path in named_drills().items() if (drill := load_drill(path)).attack and not drill.stealthy]
+ATTACKS = [
+    name
+    for name, path in named_drills().items()
+    if (drill := load_drill(path)).attack and not (drill.stealthy or drill.response)
+]
 HEARTBEAT = 101  # counts scans from the PLC's start
 DEMAND_CYCLE = 600  # scans
 NORMAL = """

@@ -107,6 +107,7 @@ def test_the_files_join_into_a_program_that_does_the_same(export, newline):
         "pous/functions/Scaled.st",
         "pous/function-blocks/Validated.st",
         "pous/function-blocks/Freshness.st",
+        "pous/function-blocks/Response.st",
         "pous/programs/main.st",
     ]
     joined = "".join(units.values()) + (

@@ -45,7 +45,9 @@ def test_every_scan_matches_openplc(name):
 
 def test_the_trace_of_the_shipped_program_depends_on_every_branch():
     tokens = spell_out(PROGRAMS["tanks"].read_text(encoding="utf-8"))
-    branches = [at for at, token in enumerate(tokens) if token.upper() in ("THEN", "ELSE")]
+    # A trace holds only outputs, and much of the block Response shows in memory words alone.
+    untraced = range(tokens.index("Response"), tokens.index("PROGRAM"))
+    branches = [at for at, token in enumerate(tokens) if token.upper() in ("THEN", "ELSE") and at not in untraced]
     assert branches
     for at in branches:
         cut_short = "".join([*tokens[: at + 1], " RETURN;", *tokens[at + 1 :]])
