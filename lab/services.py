@@ -87,6 +87,8 @@ def serve_attacker(workspace: Workspace, drill: Drill | None, seed: int, model: 
 
 def serve_monitor(workspace: Workspace, model: Model, out: Path, respond: bool = False) -> None:
     lab = workspace.lab
+    if respond := respond or bool(lab.response and lab.response.enabled):
+        workspace.require_response()
     monitor = Monitor(lab, model, alarm_prefix())
     outbox = standing_outbox(lab.plc.address, out)
     with (
@@ -94,7 +96,7 @@ def serve_monitor(workspace: Workspace, model: Model, out: Path, respond: bool =
         Publisher(lab.mqtt, broker := broker_of(sockets), outbox, terminal.aside) as publisher,
     ):
         plc = sockets.plc_client("monitor")
-        responder = monitor.responder(plc) if respond or (lab.response and lab.response.enabled) else None
+        responder = monitor.responder(plc) if respond else None
 
         def examine(rows: Rows) -> None:
             monitor.report_storage(outbox.failure)

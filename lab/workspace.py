@@ -16,7 +16,7 @@ from ..core.files import read_text
 from ..core.schema import errors_of
 from ..plant import plant_for
 from ..plant.base import Plant
-from ..plc.binding import check_binding
+from ..plc.binding import check_binding, takes_response
 from ..plc.st import Program, compile_program, load_program
 
 DRILLS_FOLDER = "drills"
@@ -72,9 +72,15 @@ class Workspace:
         check_binding(program, self.program_file, self.lab)
         return program
 
+    def require_response(self) -> None:
+        self.lab.response_sensors()
+        if not takes_response(self.program):
+            cure = "copy it from the shipped program, as docs/response.md describes"
+            raise LabError(f"{self.program_file}: this program has no response; {cure}")
+
     def naive_program(self) -> Program:
         """The program without its response's guards. No register can do that, so it is compiled anew."""
-        self.program  # noqa: B018 - it must be sound as it stands
+        self.require_response()
         text, found = re.subn(r"(?i)(\bGUARDED\s*:\s*BOOL\s*:=\s*)TRUE", r"\1FALSE", read_text(self.program_file))
         if not found:
             raise LabError(f'{self.program_file}: it has no `GUARDED : BOOL := TRUE` to turn off; use response = "on"')
@@ -109,6 +115,8 @@ class Workspace:
     def checked(self, drill: Drill, path: object) -> Drill:
         """`drill` aimed at this lab. `path` names it in errors."""
         drill = drill.aimed(self.lab, path)
+        if drill.responds(self.lab):
+            self.require_response()
         with errors_of(f"{path}: conditions"):
             conditions = self.plant.Conditions.model_validate(drill.conditions)
         for number, fault in enumerate(drill.fault, 1):
