@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..attacker.drill import Drill
-from ..core.description import shipped_lab
+from ..core.description import Mock, shipped_lab
 from ..core.registers import Registers
 from ..core.schema import errors_of
 from ..lab.bench import Bench
-from ..lab.campaign.trials import on_rig
 from ..lab.drills import Listeners, Plan, run_unpublished
 from ..lab.media import Calls
 from ..lab.site import MockSite
@@ -25,7 +24,11 @@ class Stage:
 
 
 def workspace_on(rig: int) -> Workspace:
-    return on_rig(Workspace(shipped_lab()), rig, ())
+    lab = shipped_lab()
+    if rig != lab.mock.rig_seed:
+        # One hour to learn from, as a physical rig gets, so that a student's first check is not a long wait.
+        lab = lab.model_copy(update={"mock": Mock(rig_seed=rig, commissioning_rounds=1)})
+    return Workspace(lab)
 
 
 def drill_of(exercise: Exercise, trial: Trial, workspace: Workspace) -> Drill:
