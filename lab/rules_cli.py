@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from ..core.errors import LabError
-from .options import Json
+from .options import Json, LabFile, Scheduler, Workers
 
 rules = typer.Typer(
     help="Name the class of a table's rows, or the cause of an alarm, by rules in plain words.",
@@ -105,9 +105,65 @@ def apply(
 
 
 @rules.command()
-def show(model: Annotated[Path, Argument(metavar="MODEL", help="What `rules fit` wrote.")]) -> None:
+def learn(
+    sources: Annotated[list[Path], Argument(metavar="RUN|CAMPAIGN...", help="Runs' folders, or campaign files.")],
+    out: Annotated[Path, Option(metavar="RULES", help="The file to write, or to add to.")],
+    cause: Annotated[
+        str | None, Option("--as", metavar="CAUSE", help="Of every alarm; by default, what its drill did.")
+    ] = None,
+    afresh: Annotated[bool, Option("--afresh", help="Forget what is known, and learn from these alone.")] = False,
+    table: Annotated[Path | None, Option(metavar="CSV", help="Also write the symptoms, for `rules fit`.")] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+    lab: LabFile = None,
+) -> None:
+    """Add labelled alarms to what the monitor diagnoses by."""
+    from ..core.files import replace_text
+    from ..monitor.diagnosis import knowledge
+    from .campaign.runner import Runner
+    from .commands import workspace_at
+    from .rules.learning import cases_in, known_so_far, write_cases
+
+    workspace = workspace_at(lab)
+    _spare([out, *filter(None, [table])], [*sources, *filter(None, [workspace.lab_file])])
+    if table and table.resolve() == out.resolve():
+        raise LabError(f"{out}: --out and --table name one file; give each its own")
+    known = None if afresh else known_so_far(workspace, out)
+    cases = cases_in(sources, workspace, cause, Runner(workers, scheduler))
+    learned = knowledge.learn(workspace.lab, cases, known)
+    replace_text(out, learned.model_dump_json())
+    if table:
+        write_cases(cases, table)
+    right = sum((learned.diagnose(symptoms).label or "").casefold() == each.casefold() for each, symptoms in cases)
+    if as_json:
+        print(json.dumps({"added": len(cases), "named": right, "examples": learned.rules.classes, "rules": str(out)}))
+        return
+    print(*(f"{count:6,}  {name}" for name, count in learned.rules.classes.items()), sep="\n")
+    print(f"Wrote {out}. It names {right:,} of the {len(cases):,} new alarms as they are labelled.")
+    if right < len(cases):
+        print("The symptoms of the rest are also those of another cause.")
+    if not (workspace.lab.monitor.rules and workspace.lab.monitor.rules.resolve() == out.resolve()):
+        print(f'To diagnose by it, put rules = "{out.resolve().as_posix()}" under [monitor] in the lab file.')
+
+
+@rules.command()
+def show(
+    model: Annotated[Path | None, Argument(metavar="[MODEL]", help="By default, what the lab diagnoses by.")] = None,
+    lab: LabFile = None,
+) -> None:
     """Print every rule."""
     from .rules.display import rule_lines
-    from .rules.tables import load_rules
 
-    print(*rule_lines(load_rules(model)), sep="\n")
+    if model:
+        from .rules.tables import load_rules
+
+        classifier = load_rules(model)
+    else:
+        from ..monitor.diagnosis.knowledge import knowledge_for
+        from .commands import workspace_at
+
+        if not (known := knowledge_for(workspace_at(lab).lab)):
+            raise LabError("no rules fit this lab, so its alarms get no diagnosis; make some with tanklab rules learn")
+        classifier = known.rules
+    print(*rule_lines(classifier), sep="\n")

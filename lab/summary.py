@@ -58,6 +58,8 @@ def headline(verdict: Verdict) -> str:
         caught += f" {idle} more never began."
     if verdict.faults:
         caught += f" {_caught('fault', verdict.faults)}"
+    if causes := dict.fromkeys(alarm.diagnosis for alarm in verdict.alarms if alarm.diagnosis and not alarm.false):
+        caught += f" Diagnosis: {'; '.join(causes)}."
     if verdict.unsafe_at_s is None:
         harm = "The rig stayed safe." if verdict.complete else "Nothing unsafe was recorded."
         if verdict.unseen_s >= _BRIEF_S:

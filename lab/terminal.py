@@ -25,6 +25,7 @@ _ALERT_STYLES = {
     "cleared": ("cleared", "green"),
 }
 _LABEL_STYLES = {"operator": "cyan", "abort": "bold yellow"}
+_WORDS_AT = 21  # the column, past the time and what happened
 _LOGGED_STATUS_S = 120.0
 
 
@@ -50,6 +51,10 @@ def _event(time_s: float, what: str, style: str, words: str) -> None:
 
 
 def show_alert(alert: Alert) -> None:
+    if alert.is_diagnosis:
+        lines = (f"{target_of(alert.signal, alert.zone)}: diagnosed as {alert.diagnosis}.", *alert.rules)
+        _event(alert.time_s, *_ALERT_STYLES[alert.state], f"\n{'':{_WORDS_AT}}".join(lines))
+        return
     if alert.group == response.GROUP:
         _event(alert.time_s, "response", "bold blue", alert.message)
         return

@@ -37,6 +37,9 @@ class Alarm:
     signal: str | None  # the suspect, as last stated
     zone: int | None
     false: bool
+    diagnosis: str | None = None
+    diagnosed_s: float | None = None
+    rules: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -184,6 +187,7 @@ def _alarms(alerts: list[Alert], spans: list[tuple[float, float]], aftermath_s: 
         alert.alarm: alert.time_s for alert in alerts if alert.state == "raised" and alert.group not in _NO_FINDINGS
     }
     last = {alert.alarm: alert for alert in alerts}
+    diagnosed = {alert.alarm: alert.time_s for alert in alerts if alert.is_diagnosis}
     return [
         Alarm(
             raised_s=moment,
@@ -191,6 +195,9 @@ def _alarms(alerts: list[Alert], spans: list[tuple[float, float]], aftermath_s: 
             signal=last[name].signal,
             zone=last[name].zone,
             false=not any(start <= moment <= end + aftermath_s for start, end in spans),
+            diagnosis=last[name].diagnosis,
+            diagnosed_s=diagnosed.get(name),
+            rules=last[name].rules,
         )
         for name, moment in raised.items()
     ]

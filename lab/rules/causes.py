@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from math import inf
 from pathlib import Path
@@ -89,19 +90,24 @@ def labelled_alarms(run: Run, cause: str | None = None) -> Iterator[tuple[str, C
             yield label, case
 
 
-def _first_alarm(rigs: Mapping[int, tuple[Workspace, Model]], trial: Trial) -> Labelled | None:
+def _first_alarm(rigs: Mapping[int, tuple[Workspace, Model]], cause: str | None, trial: Trial) -> Labelled | None:
     workspace, model = rigs[trial.rig_seed]
     with tempfile.TemporaryDirectory(prefix="tanklab-") as folder:
         run = run_virtual(Plan(workspace, "trial", trial.case.drill, model, trial.seed, Path(folder)))
-        return next(((label, case.symptoms) for label, case in labelled_alarms(run)), None)
+        return next(((label, case.symptoms) for label, case in labelled_alarms(run, cause)), None)
 
 
-def labelled_trials(workspace: Workspace, trials: Sequence[Trial], runner: Runner) -> list[Labelled]:
+def labelled_trials(
+    workspace: Workspace, trials: Sequence[Trial], runner: Runner, cause: str | None = None
+) -> list[Labelled]:
     """Runs the drills, for the first alarm of each. Those that raise none in time teach nothing."""
     seeds = sorted({trial.rig_seed for trial in trials})
+    # The rules that are being added to may not be there yet, or not on a worker.
+    monitor = workspace.lab.monitor.model_copy(update={"rules": None})
+    workspace = replace(workspace, lab=workspace.lab.model_copy(update={"monitor": monitor}))
     models = runner.map(partial(fit_rig, workspace, ()), seeds)
     rigs = {
         seed: (on_rig(workspace, seed, ()), Model.model_validate_json(model))
         for seed, model in zip(seeds, models, strict=True)
     }
-    return [each for each in runner.map(partial(_first_alarm, rigs), trials) if each]
+    return [each for each in runner.map(partial(_first_alarm, rigs, cause), trials) if each]

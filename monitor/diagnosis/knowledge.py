@@ -20,7 +20,7 @@ from .symptoms import FEATURES, Symptoms
 
 SHIPPED = Path(__file__).parent
 _LARGEST = 20 * MEGABYTE
-_SETTINGS = Settings(vote="cautious", depth=3, purity=1.0)
+_SETTINGS = Settings(vote="cautious", depth=3, purity=0.9)
 # An example is one character a feature: its grade, or this for an unknown value.
 _UNKNOWN = "-"
 
@@ -77,21 +77,27 @@ def learn(lab: Lab, cases: Iterable[tuple[str, Symptoms]], known: Knowledge | No
     )
 
 
-def load_knowledge(path: Path) -> Knowledge:
-    with errors_of(path):
+def _read(path: Path) -> Knowledge:
+    with errors_of(f"{path}: not rules that `tanklab rules learn` wrote"):
         return Knowledge.model_validate_json(read_text(path, _LARGEST))
+
+
+def load_knowledge(path: Path, lab: Lab) -> Knowledge:
+    if not (knowledge := _read(path)).fits(lab):
+        raise LabError(f"{path}: these rules were learned on another plant or scan period; learn them again")
+    return knowledge
 
 
 @cache
 def _shipped(plant: str) -> Knowledge | None:
-    return next((load_knowledge(path) for path in SHIPPED.glob("*.json") if path.stem == plant), None)
+    return next((_read(path) for path in SHIPPED.glob("*.json") if path.stem == plant), None)
+
+
+def shipped_knowledge(lab: Lab) -> Knowledge | None:
+    knowledge = _shipped(lab.plant)
+    return knowledge if knowledge and knowledge.fits(lab) else None
 
 
 def knowledge_for(lab: Lab) -> Knowledge | None:
     """The rules that the lab file names, or else the shipped ones if they fit it."""
-    if path := lab.monitor.rules:
-        if not (own := load_knowledge(path)).fits(lab):
-            raise LabError(f"{path}: these rules were learned on another plant or scan period; learn them again")
-        return own
-    shipped = _shipped(lab.plant)
-    return shipped if shipped and shipped.fits(lab) else None
+    return load_knowledge(lab.monitor.rules, lab) if lab.monitor.rules else shipped_knowledge(lab)

@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ...core.description import Lab
 from ...core.view import Rows
 from ..alerts import Alert
+from ..blame import driven_by
 from ..evidence import Evidence, Floats, Sifter
 from ..model import Model
 from ..observer import Observer
@@ -29,6 +30,8 @@ _ECHO_RUN = 4  # changes of a reading in a row
 _ECHO_SLACK = 4
 _ECHOES_TRIED = 4  # of each run, the latest
 _LEAST_RUNS = 20
+_LEAST_MOVE = 6.0  # deviations, which noise does not reach from one sample to the next
+_PLAIN_JUMP = 30.0  # deviations, of which a good part at once is a jump, whatever follows
 _LEAST_TELLING = 1.0  # deviations by which a lie must move the balances, for them to have a say
 
 _SEEN = ("not seen", "seen")
@@ -38,22 +41,16 @@ BAD = Feature(name="the share of levels or temperatures flagged bad", cuts=(0.1,
 ECHO = Feature(name="the share of readings that repeat an earlier stretch", cuts=(0.12,))
 ROLE = Feature(name="the suspect", categories=("a level", "a temperature", "a flow"))
 BAD_FLOW = Feature(name="a bad flag on the flow", categories=_SEEN)
-STILL = Feature(name="the share of unchanged readings", cuts=(0.99,))
-NOISE = Feature(name="the noise (in deviations)", cuts=(2.3,))
-LEAP = Feature(name="the reading's leap at the alarm (in deviations)", cuts=(6.0,))
-SHARP = Feature(name="the share of that move made in one sample", cuts=(0.6,))
-COMMAND = Feature(name="a command just before the alarm", categories=_SEEN)
-JUMP = Feature(name="the residual's jump (in deviations)", cuts=(2.5, 10.0))
-GROWTH = Feature(name="the residual's later growth (in deviations)", cuts=(2.0,))
-CREEP = Feature(name="the residual's creep before the alarm (in deviations)", cuts=(1.0,))
+STILL = Feature(name="the share of the time for which the reading stands still", cuts=(0.25, 0.95))
+NOISE = Feature(name="the noise, in deviations,", cuts=(1.8,))
+START = Feature(name="the reading's move at the alarm", categories=("none", "gradual", "a leap"))
+SIZE = Feature(name="the error, in deviations,", cuts=(1.5, 15.0))
+SUDDEN = Feature(name="the share of the error that came at once", cuts=(0.45,))
 SIDE = Feature(name="the reading", categories=("too low", "too high"))
-BELIED = Feature(name="the share of the flow's error that the levels contradict", cuts=(0.5,))
+BELIED = Feature(name="the flow", categories=("borne out by the levels", "belied by the levels", "without a witness"))
 FLIPPED = Feature(name="the share of the error left were one switch the other way", cuts=(0.1,))
 # Their cuts are control tolerances that hold on any rig, with room for a busy computer.
-FEATURES = (
-    *(SETPOINT, LOST, BAD, ECHO, ROLE, BAD_FLOW, STILL, NOISE, LEAP, SHARP),
-    *(COMMAND, JUMP, GROWTH, CREEP, SIDE, BELIED, FLIPPED),
-)
+FEATURES = (SETPOINT, LOST, BAD, ECHO, ROLE, BAD_FLOW, STILL, NOISE, START, SIZE, SUDDEN, SIDE, BELIED, FLIPPED)
 _Found = dict[Feature, float | str]
 
 
@@ -86,10 +83,23 @@ def symptoms(lab: Lab, model: Model, rows: Rows, raised: Alert, latest: Alert) -
         recent = at >= -_BEFORE
         evidence, at = Sifter(lab).sift(rows[recent]), at[recent]
         found |= _link(lab, evidence, at)
-        suspect = next((name for name in (latest.signal, *latest.involved) if name in lab.sensors), None)
-        if suspect and latest.signal:
+        suspect = _suspect(lab, latest)
+        # With data missing, flagged or replayed, the residuals show only the consequences.
+        if suspect and not any(_beyond(found, each) for each in (LOST, BAD, ECHO)):
             found |= _of_suspect(lab, model, suspect, evidence, at)
     return {feature.name: found.get(feature, "" if feature.categories else nan) for feature in FEATURES}
+
+
+def _beyond(found: _Found, feature: Feature) -> bool:
+    return float(found[feature]) > feature.cuts[-1]
+
+
+def _suspect(lab: Lab, alert: Alert) -> str | None:
+    """An actuator shows only in sensors, and best in one that others can bear out."""
+    if alert.signal not in lab.actuators:
+        return alert.signal if alert.signal in lab.sensors else None
+    sensors = [name for name in alert.involved if name in lab.sensors]
+    return max(sensors, key=lambda name: bool(driven_by(lab, [name])), default=None)
 
 
 def _link(lab: Lab, evidence: Evidence, at: Floats) -> _Found:
@@ -147,7 +157,6 @@ def _of_suspect(lab: Lab, model: Model, suspect: str, evidence: Evidence, at: Fl
         return {ROLE: "a level" if is_level(lab, suspect) else "a temperature", **_shape(own)}
 
     switches = [name for name in lab.sensors[suspect].drivers if name in lab.actuators]
-    just_before = (at >= -_ONSET) & (at <= 0)
     gains = {
         name: learned.coefficients[learned.terms.index(suspect)]
         for name, learned in model.sensors.items()
@@ -164,7 +173,6 @@ def _of_suspect(lab: Lab, model: Model, suspect: str, evidence: Evidence, at: Fl
         ROLE: "a flow",
         **_shape(own),
         BAD_FLOW: _SEEN[not evidence.good[suspect][at >= 0].all()],
-        COMMAND: _SEEN[any(len(set(evidence.values[name][just_before].tolist())) > 1 for name in switches)],
         BELIED: _belied(own, [(gain, trace(name)) for name, gain in gains.items()]),
         FLIPPED: min(flipped, default=nan) / max(misfit(), own.noise),
     }
@@ -174,24 +182,28 @@ def _shape(trace: _Trace) -> _Found:
     onset, soon = trace.within(-_ONSET, _ONSET / 2), trace.within(0, _SOON)
     if len(onset.at) < _ONSET / 2 or len(soon.at) < _ONSET or trace.at[0] > -_SOON:
         return {}
-    leap = float(np.abs(np.diff(onset.reading)).max())
+    after = trace.within(0, AFTER)
+    changes = after.at[np.flatnonzero(np.diff(after.reading))]
+    found: _Found = {NOISE: float(np.median(np.abs(np.diff(soon.error)))) / trace.noise}
+    if _beyond(found, NOISE):
+        return found
+    leap, move = float(np.abs(np.diff(onset.reading)).max()), float(np.ptp(onset.reading))
+    leaps = leap > _LEAST_MOVE * trace.noise and leap > move / 2
+    found[START] = "a leap" if leaps else "gradual" if move > 2 * _LEAST_MOVE * trace.noise else "none"
+    found[STILL] = float(changes[0] / after.at[-1]) if len(changes) else 1.0
+    if _beyond(found, STILL):
+        return found
     long_before = trace.level(trace.at[0], trace.at[0] + _SOON)
-    before, early = trace.level(-_SOON, -_ONSET), trace.level(0, _ONSET)
-    later = np.nan_to_num([trace.level(start, start + _ONSET) - early for start in range(_ONSET, AFTER, _ONSET)])
-    return {
-        STILL: float(np.mean(np.diff(soon.reading) == 0)),
-        NOISE: float(np.median(np.abs(np.diff(soon.error)))) / trace.noise,
-        LEAP: leap / trace.noise,
-        SHARP: leap / float(np.ptp(onset.reading)) if leap else 0.0,
-        JUMP: abs(early - before),
-        GROWTH: float(np.abs(later).max()),
-        CREEP: abs(before - long_before),
-        SIDE: SIDE.categories[trace.level(0, _SOON) > long_before],
-    }
+    errors = np.nan_to_num([trace.level(start, start + _ONSET) - long_before for start in range(0, AFTER, _ONSET)])
+    size, jump = float(np.abs(errors).max()), abs(trace.level(0, _ONSET) - trace.level(-_SOON, -_ONSET))
+    found[SIZE] = size
+    found[SUDDEN] = jump / min(size, _PLAIN_JUMP) if size else 0.0
+    found[SIDE] = SIDE.categories[trace.level(0, _SOON) > long_before]
+    return found
 
 
-def _belied(flow: _Trace, balances: Sequence[tuple[float, _Trace]]) -> float:
-    """1 if the balances that a flow feeds stray by all that its error adds up to, and 0 if they bear it out."""
+def _belied(flow: _Trace, balances: Sequence[tuple[float, _Trace]]) -> str:
+    """If a flow lies, the balances that it feeds stray by all that its error adds up to."""
     flow = flow.within(-_ONSET, AFTER)
     added_up = np.cumsum(flow.error * np.diff(flow.at, prepend=flow.at[:1]))
     agreement = size = samples = 0.0
@@ -202,4 +214,4 @@ def _belied(flow: _Trace, balances: Sequence[tuple[float, _Trace]]) -> float:
             agreement += float(lie @ balance.error) / balance.noise
             size += float(lie @ lie)
             samples += len(lie)
-    return agreement / size if size > _LEAST_TELLING**2 * samples else nan
+    return BELIED.categories[agreement > size / 2 if size > _LEAST_TELLING**2 * samples else -1]
