@@ -40,7 +40,7 @@ def defined_in(file: Path, *names: str) -> list[Any]:
     return [getattr(module_of(file), name) for name in names]
 
 
-def _overdue(place: object, limit_s: float) -> LabError:
+def overdue(place: object, limit_s: float) -> LabError:
     return LabError(f"{place}: still running after {limit_s:g} s; look for a loop that never ends, or a wait")
 
 
@@ -48,7 +48,7 @@ def _work(outcomes: bytes, file: Path, limit_s: float, line: Connection) -> None
     def give_up() -> None:
         frames = traceback.extract_stack(sys._current_frames()[threading.main_thread().ident or 0])
         try:
-            line.send(_overdue(own_line(frames) or file, limit_s))
+            line.send(overdue(own_line(frames) or file, limit_s))
         finally:
             os._exit(1)
 
@@ -86,7 +86,7 @@ def apart(outcomes: Outcomes, file: Path, limit_s: float) -> Iterator[Outcome]:
             if isinstance(message, LabError):
                 raise message
             yield message
-        raise _overdue(file, limit_s)
+        raise overdue(file, limit_s)
     except EOFError:
         raise LabError(f"{file}: it ended Python before the check was over; take out whatever exits") from None
     finally:

@@ -87,7 +87,7 @@ class Marker:
             if trial.rig not in self._models:
                 self._models[trial.rig] = commissioned_model(workspace_on(trial.rig), self.on_fit)
             plan = entries.watched_by(replace(plan, model=self._models[trial.rig]), exercise.settings.detectors)
-        return partial(_IN_THE_LAB[answer], Stage(exercise, trial, plan))
+        return partial(_IN_THE_LAB[answer], Stage(exercise, trial, plan, self.limit_s))
 
 
 def _plugins(exercise: Exercise) -> list[Path]:

@@ -21,6 +21,7 @@ class Stage:
     exercise: Exercise
     trial: Trial
     plan: Plan
+    limit_s: float
 
 
 def workspace_on(rig: int) -> Workspace:

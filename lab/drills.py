@@ -10,6 +10,7 @@ from typing import Protocol
 from ..attacker.drill import Drill
 from ..core.files import read_text
 from ..core.runs import Run, RunWriter
+from ..core.schedule import Task
 from ..core.view import Rows
 from ..monitor import response
 from ..monitor.alerts import Alert
@@ -125,12 +126,13 @@ class Recorder:
         self._listeners.label(label)
 
 
-def run_unpublished(plan: Plan, bench: Bench, mode: str, listeners: Listeners) -> Run:
+def run_unpublished(plan: Plan, bench: Bench, mode: str, listeners: Listeners, *also: Task) -> Run:
     with plan.writer(mode=mode) as writer:
-        bench.run(Recorder(plan, writer, listeners), listeners.stop)
+        bench.run(Recorder(plan, writer, listeners), listeners.stop, *also)
     return writer.finished()
 
 
-def run_virtual(plan: Plan, listeners: Listeners | None = None) -> Run:
+def run_virtual(plan: Plan, listeners: Listeners | None = None, *also: Task) -> Run:
     site = MockSite(plan.workspace, plan.drill, plan.seed, Calls(plan.workspace.lab))
-    return run_unpublished(plan, Bench(site, plan.drill, plan.seed, plan.model), "virtual", listeners or Listeners())
+    bench = Bench(site, plan.drill, plan.seed, plan.model)
+    return run_unpublished(plan, bench, "virtual", listeners or Listeners(), *also)

@@ -78,7 +78,7 @@ def check(
         str | None, Option("--exercise", metavar="NAME", help="What the files answer, if their names do not say.")
     ] = None,
     draw: Annotated[int, Option(min=0, metavar="N", help="For marking: other seeds than the students had.")] = 1,
-    limit: Annotated[float, Option(min=0.1, max=3600, metavar="S", help="Seconds that a Python file may take.")] = 30,
+    limit: Annotated[float, Option(min=0.1, max=3600, metavar="S", help="Seconds that a file may run.")] = 30,
     out: Out = Path("runs"),
     as_json: Json = False,
     course: OwnCourse = None,

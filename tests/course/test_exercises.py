@@ -116,6 +116,12 @@ def test_an_endless_loop_is_stopped_and_its_line_named(mark_of, tmp_path):
     assert "cusum-run-length.py:3: still running after 2 s" in amiss(mark)
 
 
+def test_a_program_that_is_slow_in_every_scan_is_stopped(mark_of, tmp_path):
+    slow = "FOR target := 1 TO 30000 DO running := NOT running; END_FOR;"
+    mark = mark_of("clamp-setpoints", "running := TRUE;", slow, Marker(tmp_path, limit_s=0.1))
+    assert "still running after 0.1 s" in amiss(mark)
+
+
 def test_a_file_that_ends_python_fails(mark_of):
     assert "ended Python" in amiss(mark_of("cusum-run-length", None, "import os\nos._exit(0)"))
 
