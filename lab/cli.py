@@ -12,6 +12,7 @@ from ..core.errors import LabError
 from .campaign_cli import campaign, export, risk
 from .data_cli import compare, detect, fit, score
 from .exercise_cli import exercise
+from .locate_cli import floor, locate
 from .options import Detectors, Json, LabFile, ModelFile, Out, PlantName, Plugins, Rehearse, Respond, Seed, Zones
 from .plc_cli import plc
 from .plugins import own_faults
@@ -252,8 +253,9 @@ def monitor(
     serve_monitor(workspace, served_model(workspace, model), out, respond)
 
 
-for command in (fit, detect, score, compare, campaign, risk, tradeoff, export):
+for command in (fit, detect, score, compare, locate, campaign, risk, tradeoff, export):
     app.command()(command)
+app.add_typer(floor, name="floor")
 app.add_typer(plc, name="plc")
 app.add_typer(exercise, name="exercise")
 app.add_typer(rules, name="rules")

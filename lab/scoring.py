@@ -37,6 +37,8 @@ def overlapping(spans: Iterable[Span]) -> list[list[Span]]:
 
 def _names(lab: Lab, alert: Alert, entry: Attack | Fault) -> bool:
     """Whether the alert points at what was struck."""
+    if alert.group == "floor" or entry.kind == "intruder":
+        return alert.detector == entry.kind or entry.signal in alert.involved
     if alert.signal is None and entry.kind in ("drop", "delay", "node-hang"):
         return alert.zone is None or entry.zone in (None, alert.zone)
     if entry.signal in lab.actuators:
@@ -51,7 +53,15 @@ def answer(lab: Lab, event: Event, events: Sequence[Event], alerts: Sequence[Ale
         return each.start <= moment <= max(each.end, each.start + _SHORTEST_SCANS * lab.timing.scan)
 
     group = "setpoint" if event.entry.kind == "setpoint" else "process"
-    alerts = [alert for alert in alerts if alert.group == group and not alert.is_diagnosis]
+    walks = event.entry.kind == "intruder"
+    # The floor speaks only of people, and of the signals that it names.
+    of_floor = [
+        alert
+        for alert in alerts
+        if alert.group == "floor" and (alert.detector == "intruder" if walks else event.entry.signal in alert.involved)
+    ]
+    alerts = [alert for alert in alerts if alert.group == group and not alert.is_diagnosis and not walks]
+    alerts = sorted(alerts + of_floor, key=lambda alert: alert.time_s)
     during = [alert for alert in alerts if running(event, alert.time_s)]
     for alert in during:
         if alert.state != "cleared" and _names(lab, alert, event.entry):

@@ -24,6 +24,8 @@ def label_words(label: Label) -> tuple[str, str]:
         return "abort", f"{label['reason']}, so every attack ends here"
     if label["event"] == "operator":
         return "operator", f"sets {label['signal']} to {label['value']:g}"
+    if label["kind"] == "intruder":
+        return "intruder", "comes in" if label["event"] == "start" else "is gone"
     target = target_of(label["signal"], label["zone"])
     return "fault" if "fault" in label else "attack", f"{label['kind']} on {target} {label['event']}s"
 
@@ -56,8 +58,9 @@ def headline(verdict: Verdict) -> str:
     caught = _caught("attack", verdict.attacks)
     if 0 < (idle := sum(attack.start_s is None for attack in verdict.attacks)) < len(verdict.attacks):
         caught += f" {idle} more never began."
-    if verdict.faults:
-        caught += f" {_caught('fault', verdict.faults)}"
+    for what in ("intruder", "fault"):
+        if outcomes := [each for each in verdict.faults if (each.kind == "intruder") == (what == "intruder")]:
+            caught += f" {_caught(what, outcomes)}"
     if causes := dict.fromkeys(alarm.diagnosis for alarm in verdict.alarms if alarm.diagnosis and not alarm.false):
         caught += f" Diagnosis: {'; '.join(causes)}."
     if verdict.unsafe_at_s is None:

@@ -58,7 +58,7 @@ def show_alert(alert: Alert) -> None:
     if alert.group == response.GROUP:
         _event(alert.time_s, "response", "bold blue", alert.message)
         return
-    words = f"{target_of(alert.signal, alert.zone)}: {alert.message}"
+    words = f"{'floor' if alert.group == 'floor' else target_of(alert.signal, alert.zone)}: {alert.message}"
     _event(
         alert.time_s,
         *_ALERT_STYLES[alert.state],

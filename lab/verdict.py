@@ -68,6 +68,7 @@ class Verdict:
     alarms: list[Alarm]
     faults: list[Outcome]
     response: list[ResponseStep]  # what the PLC did about the alarms
+    sources: list[dict[str, float]]  # that the floor's alerts gave, each with the alert's time_s
     aborted: str | None  # why a drill on water ended its attacks early
     complete: bool  # False if it was interrupted or killed
 
@@ -129,6 +130,7 @@ def judge(run: Run, alerts: list[Alert] | None = None) -> Verdict:
             ResponseStep(label["time_s"], until, label["stage"], label["signals"], label["words"])
             for label, until in zip(responses, [*(each["time_s"] for each in responses[1:]), truth.end_s], strict=False)
         ],
+        sources=[{"time_s": alert.time_s, **source} for alert in alerts for source in alert.sources],
         aborted=next((label["reason"] for label in labels if label["event"] == "abort"), None),
         # On water, a node that is slow to answer can cost the last few rows.
         complete=truth.end_s >= drill.duration - lab.timing.watchdog,

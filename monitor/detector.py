@@ -10,7 +10,7 @@ from .model import Parameters
 from .readings import Readings, Signals
 
 # Findings of one group join one alarm.
-Group = Literal["process", "setpoint", "storage"]
+Group = Literal["process", "setpoint", "storage", "floor"]
 # How a finding bears on blame: data has stopped, a signal is wrong in itself, or it is at odds with the lab's model.
 Basis = Literal["link", "direct", "physics"]
 # Per channel and row, a statistic divided by its threshold: 1 or more is a finding.

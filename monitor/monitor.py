@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
@@ -127,6 +127,11 @@ class Monitor:
         # The rules know alarms as the standard detectors raise them, and would misread those of others.
         knowledge = DIAGNOSIS not in without and STANDARD_NAME in lab.monitor.detectors and knowledge_for(lab)
         self._diagnoser = Diagnoser(lab, model, knowledge) if knowledge else None
+        self._floor = None
+        if lab.floor:
+            from .locating.watch import FloorWatch
+
+            self._floor = FloorWatch(lab, lab.floor, prefix)
 
     def approve(self, setpoint: str, value: float) -> None:
         """The operator is about to change a set point. Process the rows so far first."""
@@ -141,6 +146,10 @@ class Monitor:
 
     def responder(self, plc: Registers) -> Responder:
         return Responder(self._lab, self._model, self._response, plc)
+
+    def floor_picture(self) -> dict[str, Any] | None:
+        """The floor sensors' last readings and what was found in them, as plain data. None without any."""
+        return self._floor.picture() if self._floor else None
 
     def report_storage(self, failure: str | None) -> None:
         self._storage.failure = failure
@@ -170,6 +179,7 @@ class Monitor:
             alerts += desk.update(evidence, np.array(scores))
         alerts.sort(key=lambda alert: alert.time_s)
         alerts = self._diagnoser.annotate(rows, alerts) if self._diagnoser else alerts
+        alerts += self._floor.process(rows) if self._floor else ()
         return sorted([*alerts, *self._response.update(rows)], key=lambda alert: alert.time_s), trace
 
 

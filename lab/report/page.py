@@ -12,6 +12,7 @@ from ...core.view import Rows
 from ..summary import headline, target_of
 from ..verdict import Verdict, alerts_of, settings_of
 from .charts import WIDTH, Chart, Envelope, chart, envelopes, round_ticks
+from .floor import floor_map
 
 REPORT_FILE = "report.html"
 _RESIDUAL_SHOWN = 10.0
@@ -46,6 +47,7 @@ def write_report(run: Run, verdict: Verdict) -> Path:
         verdict=verdict,
         headline=headline(verdict),
         alerts=alerts,
+        floor_map=floor_map(lab.floor, alerts, seen, duration) if lab.floor and seen else None,
         events={
             "Attacks": [(a, a.nature.techniques, of) for a, of in zip(drill.attack, verdict.attacks, strict=True)],
             "Faults": [(fault, (), of) for fault, of in zip(drill.fault, verdict.faults, strict=True)],

@@ -33,7 +33,7 @@ SHIPPED = {
 LOUD = [
     name
     for name, path in named_drills().items()
-    if (drill := load_drill(path)).attack and not (drill.stealthy or drill.response)
+    if (drill := load_drill(path)).attack and not (drill.stealthy or drill.response or drill.floor)
 ]
 
 

@@ -1,0 +1,1 @@
+"""Finds where signals come from, in the readings of many sensors of which some are faulty."""
