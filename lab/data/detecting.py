@@ -27,6 +27,7 @@ from .sources import RunRecording, open_recordings
 
 _DECIMALS = 4
 _HIGHEST_SCORE = 1e9
+_ALERT_ROUNDING_S = 0.001
 
 
 class Found(NamedTuple):
@@ -85,12 +86,19 @@ def _by_physics(recording: RunRecording, model: Model) -> Iterator[Found]:
     # A sensor without noise does repeat itself.
     monitor = Monitor(lab, model, without=() if recording.drill.noise else (Stuck.name,))
     watching = [each for each in monitor.detectors if each.group == "process"]
-    channels = [channel for each in watching for channel in each.channels]
+    suspects: list[Channel] = []
+    standing = -1  # which of them the alarm names, while there is one
     for piece in recording.pieces():
         assert piece.seen is not None
-        monitor.process(piece.seen)
-        scores = np.array([row for each in watching for row in monitor.scores[each.name]])
-        yield Found(piece, *_highest(np.nan_to_num(scores)), channels)
+        alerts, _ = monitor.process(piece.seen)
+        suspect = np.full(len(piece.seen), standing)
+        for alert in (each for each in alerts if each.group == "process"):
+            suspects.append(Channel(alert.signal, alert.zone))
+            standing = -1 if alert.state == "cleared" else len(suspects) - 1
+            suspect[np.searchsorted(piece.readings.time, alert.time_s - _ALERT_ROUNDING_S) :] = standing
+        scores = np.nan_to_num([row for each in watching for row in monitor.scores[each.name]])
+        # The model soon follows a steady lie, and it is the alarm that remembers it.
+        yield Found(piece, np.maximum(_highest(scores)[0], suspect >= 0), suspect, suspects)
 
 
 def _blamed(channel: Channel) -> str | None:

@@ -49,8 +49,10 @@ def _panel(axes: Axes, recording: Recording, rows: Labelled) -> None:
     for flags, colour, name in ((true, "#0072b2", "alarm"), (false, "#d55e00", "false alarm")):
         axes.plot(when[flags], np.full(flags.sum(), 0.96), "|", color=colour, transform=strip, label=name)
     axes.set(yscale="log", ylabel="score", xmargin=0.005, ylim=(axes.dataLim.y0 / 1.2, max(axes.dataLim.y1, 2) * 2.5))
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.tick_params("y", which="minor", labelleft=False)
     axes.set_title(str(recording.path), loc="left", fontsize=9, parse_math=False)
     if recording.dated:
         axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(axes.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
-    else:
-        axes.set_xlabel("time, s" if recording.period else "row", loc="right", labelpad=0)
+    elif axes is axes.figure.axes[-1]:
+        axes.set_xlabel("time, s" if recording.period else "row")

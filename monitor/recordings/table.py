@@ -39,6 +39,8 @@ class TableRecording(Recording):
         ignored = {column for name in hints.ignore if (column := table.find(name))}
         self.columns = table.names
         self.label = next(iter(table.require([hints.label]) if hints.label else label_columns(table)), None)
+        # tanklab's own export marks faults apart from attacks.
+        self._faults = None if hints.label else table.find("label.fault")
         times = [name for name in time_columns(table, first) if name not in ignored and name not in wanted]
         self._clock = None
         if clocks := table.require([hints.time]) if hints.time else times:
@@ -93,6 +95,8 @@ class TableRecording(Recording):
             for position, column in enumerate(columns):
                 matrix[:, position] = self._numbers(block, column)
             labels = read_labels(block, self.label) if labelled and self.label else None
+            if labels is not None and self._faults:
+                labels = np.fmax(labels, read_labels(block, self._faults))
             yield Piece(Readings(names, time, matrix, breaks), labels, block.done)
             before, count = time[-1], count + len(block)
 
