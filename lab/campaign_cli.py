@@ -110,7 +110,7 @@ def risk(
     file: Annotated[Path | None, Argument(help="A TOML file of likelihoods and losses; by default all alike.")] = None,
     plant: PlantName = None,
     seeds: Annotated[
-        int | None, Option(min=1, max=1000, metavar="N", help="Runs of each attack; 3 by default.")
+        int | None, Option(min=1, max=1000, metavar="N", help="Runs of each attack; 1 by default.")
     ] = None,
     out: Results = Path("runs"),
     workers: Workers = None,

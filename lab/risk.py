@@ -27,15 +27,18 @@ WAYS: dict[str, tuple[str, int]] = {
     "max": ("max", 0),
     "dos": ("freeze", 0),
     "replay": ("replay", 0),
-    "bias-low": ("bias", -1),
-    "bias-high": ("bias", 1),
+    **{
+        f"{kind}-{word}": (kind, side)
+        for kind in ("bias", "surge", "stealthy-bias", "geometric")
+        for word, side in (("low", -1), ("high", 1))
+    },
 }
 _Weight = Annotated[float, Field(ge=0, le=1e12, strict=True)]
 
 
 class Losses(Table):
     unsafe: _Weight = 100.0  # if the plant becomes unsafe
-    haste: _Weight = 50.0  # on top, if it does so at once; nothing if only at the drill's end
+    haste: _Weight = 50.0  # on top, if it does so at once; nothing if only as the drill ends
     cost: _Weight = 25.0  # if the operating cost doubles, or worse
     output: _Weight = 50.0  # if nothing at all is produced
 
@@ -46,7 +49,7 @@ class RiskFile(Table):
     duration: Annotated[Period, Field(le=LONGEST_DRILL_S)] | None = None
     start: Seconds | None = None
     end: Period | None = None
-    seeds: Seeds = 3
+    seeds: Seeds = 1
     loss: Losses = Losses()
     ways: dict[str, _Weight] = Field(default_factory=lambda: dict.fromkeys(WAYS, 1.0))
     likelihood: dict[str, Any] | None = None
@@ -102,7 +105,7 @@ def campaign_for(
             attack["value"] = min(start, LONGEST_REPLAY_S)
         elif side:
             low, high = lab.sensors[sensor].ends
-            attack["value"] = side * (_BIAS * (high - low) if kind == "bias" else 1)
+            attack["value"] = side * (high - low) * (_BIAS if kind == "bias" else 1)
         return drill(sensor, way, attack)
 
     def drill(name: str, way: str, *attack: object) -> Case:

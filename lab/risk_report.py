@@ -39,7 +39,7 @@ def _harm(attack: Attacked) -> str:
 
 def show(risk: Assessment) -> None:
     print_table(
-        ("#", "sensor", "worst way", "its harm", "its loss", "likelihood", "expected loss", "variance"),
+        ("#", "sensor", "worst way", "its harm", "its\nloss", "chance", "expected\nloss", "variance"),
         (
             (
                 str(rank),
@@ -75,6 +75,6 @@ def draw(risk: Assessment, plant: str, path: Path) -> None:
         ranking.set_xlim(left=0)
         ranking.set_xlabel("Expected loss")
         rows = [[cells.get((sensor, way), (0.0, "not tried")) for way in ways] for sensor in sensors]
-        grid(losses, sensors, [way.replace("-", "\n") for way in ways], rows, "Oranges")
+        grid(losses, sensors, ["\n".join(way.rsplit("-", 1)) for way in ways], rows, "Oranges")
         losses.set_xlabel("Loss, if attacked in this way")
         save(figure, path)

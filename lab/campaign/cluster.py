@@ -1,6 +1,7 @@
 """Jobs on a Dask cluster, which runs a lost worker's jobs again by itself."""
 
 import logging
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -24,12 +25,14 @@ def _perform(parcel: Parcel, job: bytes) -> object:
 
 
 def on_cluster(parcel: Parcel, jobs: Sequence[object], scheduler: str) -> Iterator[tuple[int, object]]:
+    if not re.fullmatch(r"((tcp|tls)://)?[^/\s]+:\d{1,5}", scheduler):
+        raise LabError(f"{scheduler!r} is no scheduler's address; write it like tcp://127.0.0.1:8786")
     try:
         import distributed
     except ImportError as error:
         raise LabError("--scheduler needs Dask; install tanklab[cluster]") from error
     dask: Any = distributed
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = dask.Client(scheduler, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:

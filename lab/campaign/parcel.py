@@ -16,7 +16,7 @@ from ...core.errors import LabError
 from ...core.files import read_text
 from ...core.schema import Table
 from ..commissioning import commissioning_file
-from ..plugins import LOADED, load_plugins
+from ..plugins import LOADED, load_plugins, own_faults
 from ..workspace import DRILLS_FOLDER, Workspace
 
 Result = TypeVar("Result")
@@ -116,7 +116,8 @@ def _opened(parcel: Parcel) -> Callable[[Any], object]:
 
 def attempt(work: Callable[[], Result]) -> Result | Failure:
     try:
-        return work()
+        with own_faults():
+            return work()
     except LabError as error:
         return Failure(str(error))
     except (Exception, SystemExit) as error:

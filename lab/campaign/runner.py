@@ -4,8 +4,9 @@
 That part goes to each worker once. A job's result must depend on nothing else.
 """
 
+import sys
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, redirect_stdout
 from functools import partial
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -49,4 +50,7 @@ class Runner(NamedTuple):
         elif count > 1:
             yield from on_cores(Parcel.of(work), jobs, count)
         else:
-            yield from ((index, attempt(partial(work, job))) for index, job in enumerate(jobs))
+            for index, job in enumerate(jobs):
+                with redirect_stdout(sys.stderr):  # as in a worker
+                    result = attempt(partial(work, job))
+                yield index, result

@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -146,7 +147,10 @@ def _spoken(estimate: Estimate, spell: Callable[[float], str]) -> str:
     value, low, high = estimate
     if value is None:
         return "-"
-    return spell(value) if low is None or high is None else f"{spell(value)}\n{spell(low)} to {spell(high)}"
+    if low is None or high is None:
+        return spell(value)
+    unit = spell(high).lstrip("<>0123456789.")
+    return f"{spell(value)}\n{spell(low).removesuffix(unit)}-{spell(high)}"
 
 
 def percent(value: float) -> str:
@@ -156,14 +160,17 @@ def percent(value: float) -> str:
 
 def show(board: Scoreboard) -> None:
     print_table(
-        ("#", "detector", "caught", "median delay", "false alarms an hour", "unsafe", "unsafe with no alarm"),
+        ("#", "detector", "caught", "median\ndelay", "false alarms\nan hour", "unsafe", "unsafe with\nno alarm"),
         (
             (
                 str(rank),
                 line.detector + (f"\n({line.failed} failed)" if line.failed else ""),
                 _spoken(line.detection_rate, percent),
                 _spoken(line.delay_s, spoken_duration),
-                _spoken(line.false_alarms_per_h, lambda value: f"{float(f'{value:.2g}'):g}"),
+                _spoken(
+                    line.false_alarms_per_h,
+                    lambda value: np.format_float_positional(value, 2, fractional=False, trim="-"),
+                ),
                 _spoken(line.unsafe, percent),
                 _spoken(line.unsafe_unwarned, percent),
             )

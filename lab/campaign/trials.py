@@ -13,6 +13,7 @@ from ...core.description import Lab
 from ...core.runs import Run
 from ...core.view import Rows
 from ...monitor.alerts import Alert
+from ...monitor.catalogue import STANDARD_NAME
 from ...monitor.model import Model
 from ..commissioning import commissioned_model
 from ..drills import Listeners, Plan, Recorder, run_virtual
@@ -38,7 +39,7 @@ class Finding(NamedTuple):
 
 def monitor_matters(workspace: Workspace, trial: Trial) -> bool:
     """Whether the plant can fare otherwise under another detector."""
-    return False
+    return trial.case.drill.responds(workspace.lab)
 
 
 def on_rig(workspace: Workspace, rig_seed: int, detectors: Sequence[str]) -> Workspace:
@@ -59,9 +60,13 @@ def run_errand(rigs: Mapping[int, tuple[Workspace, Model]], data: str | None, er
             watched = on_rig(workspace, trial.rig_seed, [detector])
             return Plan(watched, "trial", trial.case.drill, model, trial.seed, Path(folder))
 
-        first = plan(errand.detectors[0])
-        in_loop = monitor_matters(workspace, trial)
-        run = run_virtual(first if in_loop else replace(first, workspace=workspace, model=None))
+        if in_loop := monitor_matters(workspace, trial):
+            run = run_virtual(plan(errand.detectors[0]))
+        elif trial.case.drill.stealthy:
+            # The attacker needs the model, but goes by its own `against`, whoever watches.
+            run = run_virtual(plan(STANDARD_NAME))
+        else:
+            run = run_virtual(Plan(workspace, "trial", trial.case.drill, None, trial.seed, Path(folder)))
         output = _output(run, workspace.lab)
 
         def score(detector: str) -> Score:

@@ -1,6 +1,7 @@
 import gzip
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -63,7 +64,7 @@ def test_our_own_readers_get_the_signals_and_the_labels_back(run, lab, tmp_path,
 
 def test_ipal_gets_attacks_that_lie_apart_and_never_a_null(run, run_of, tmp_path):
     states, attacks = export(run.folder, "--format", "ipal", "--out", tmp_path / "out")
-    with open(attacks) as file:  # noqa: PTH123
+    with Path(attacks).open() as file:
         assert [(each["id"], each["start"], round(each["end"])) for each in json.load(file)] == [
             (1, 5, 12),
             (2, 15, 20),

@@ -1,10 +1,15 @@
 import json
+import re
+import tomllib
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
+from tanklab.core.description import shipped_lab
 from tanklab.core.errors import LabError
 from tanklab.lab.campaign.conduct import Result
+from tanklab.lab.campaign.file import CampaignFile, campaign_from
 from tanklab.lab.campaign.score import Score
 from tanklab.lab.cli import app
 from tanklab.lab.risk import Losses, RiskFile, assess, campaign_for, likelihoods_of
@@ -63,3 +68,11 @@ def test_on_the_reactor_only_two_minima_are_unsafe(tmp_path):
     assert hours == pytest.approx({("y5", "min"): 16.4, ("y7", "min"): 13.3}, abs=0.5)
     assert [each["sensor"] for each in risk["sensors"]] == ["y7", "y5", "y4"]
     assert (tmp_path / risk["folder"] / "risk.png").exists()
+
+
+def test_the_examples_in_the_manual_are_valid(workspace, tmp_path):
+    page = Path(__file__).parents[2] / "docs/campaigns.md"
+    campaign, risk = map(tomllib.loads, re.findall(r"```toml\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
+    assert len(campaign_from(CampaignFile(**campaign), tmp_path / "campaign.toml", workspace).trials) == 180
+    assert sum(chances(shipped_lab("reactor"), **risk).values()) == pytest.approx(0.6)
+    assert RiskFile(**risk).loss == Losses()

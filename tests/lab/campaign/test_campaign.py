@@ -144,3 +144,9 @@ def test_only_what_failed_or_went_missing_is_run_again(planned, tmp_path, monkey
 def test_two_campaigns_cannot_write_one_folder(tmp_path):
     with Ledger(tmp_path / "ledger.sqlite"), pytest.raises(LabError, match="in use by another"):
         Ledger(tmp_path / "ledger.sqlite")
+
+
+def test_with_a_response_each_detector_has_a_plant_of_its_own(planned, tmp_path):
+    text = 'detectors = ["standard", "stale"]\ndata = "none"\n[[sweep]]\ndrills = "reactor-y5-min"\n'
+    results = conduct(planned(f"{text}vary.response = [false, true]"), tmp_path, Runner(1))
+    assert [result.score.unsafe_at_s is None for result in results] == [False, False, True, False]
