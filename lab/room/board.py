@@ -16,6 +16,7 @@ from ...core.view import Rows
 from ...monitor.detector import Channel
 from ...monitor.evidence import Floats
 from ...monitor.monitor import Monitor
+from ...node.pins import DUTY_PERIOD_S
 
 TREND_POINTS = 3600
 
@@ -124,9 +125,17 @@ class TruthBoard:
         self._names = (*lab.sensors, *lab.actuators)
         self.trend = Trend(trend_step(lab))
         self.values: Mapping[str, float | None] = {}
+        # A pin is only ever on or off, so a duty is its mean over the node's period.
+        scans = max(1, round(DUTY_PERIOD_S / lab.timing.scan))
+        self._recent = {name: deque[float](maxlen=scans) for name, each in lab.actuators.items() if each.kind == "duty"}
 
     def update(self, rows: Rows) -> None:
         if len(rows):
+            rows = rows.copy()
+            for name, recent in self._recent.items():
+                for row, applied in enumerate(rows[name].tolist()):
+                    recent.append(applied)
+                    rows[name][row] = sum(recent) / len(recent)
             for row in self.trend.due(rows["time_s"]):
                 self.trend.add([rows[name][row] for name in ("time_s", *self._names)])
             self.values = {name: plain(rows[name][-1]) for name in self._names}

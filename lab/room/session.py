@@ -19,6 +19,7 @@ from ...core.schema import errors_of
 from ...core.view import Rows
 from ...monitor.alerts import Alert
 from ...monitor.model import Model
+from ...monitor.monitor import Monitor
 from ...monitor.wording import amount
 from ..bench import Bench
 from ..director import Label
@@ -76,7 +77,7 @@ class Session:
 
         self._idle = Plan(workspace, "idle", idle_drill(workspace), model, 0, out)
         self._recorder = Recorder(self._idle, self, Listeners(alert), alarm_prefix, other_failure)
-        assert self._recorder.monitor
+        assert isinstance(self._recorder.monitor, Monitor)
         self.monitor = self._recorder.monitor
         self._bench = Bench(site, self._idle.drill, 0, model)
         self._director = self._bench.direct(self._idle.drill, 0, self._label)

@@ -133,7 +133,7 @@ class Instructor(Operator):
             "story": play.plan.drill.story,
             "from_s": session.origin,
             "duration_s": play.plan.drill.duration,
-            "events": [(label["time_s"], *label_words(label)) for label in play.labels.copy()],
+            "events": [(session.origin + label["time_s"], *label_words(label)) for label in play.labels.copy()],
             "callers": play.calls and list(play.calls.callers.values()),
         }
         drill = {"running": running, "last": session.last_run and session.last_run.name, "trouble": session.trouble}

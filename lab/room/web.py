@@ -78,7 +78,9 @@ def _alarm_desk(room: Room) -> APIRouter:
         session.alarms.shelve(alarm, seconds, who)
 
     @routes.post("/call")
-    def call(made: Call) -> None:
+    def call(given: dict[str, Any]) -> None:
+        with errors_of("the call"):
+            made = Call.model_validate(given)
         session.order(lambda: session.call(made))
 
     return routes

@@ -15,7 +15,7 @@ export function build() {
     const { box, paths } = plot("limit", "seen");
     const bar = html("i"), score = html("span", { class: "score" }), place = html("span");
     paths.limit.setAttribute("d", "M0 50H1000");
-    const element = html("div", { class: "detector", title }, html("span", {}, name), box, html("div", { class: "gauge" }, bar), score, place);
+    const element = html("div", { class: "detector", title: `${name}: ${title}` }, html("span", {}, name), box, html("div", { class: "gauge" }, bar), score, place);
     return { element, column: first + index, path: paths.seen, bar, score, place };
   });
   $("detectors").replaceChildren(...rows.map((row) => row.element));

@@ -8,6 +8,7 @@ export const topics = ["picture", "truth", "alarms", "status"];
 const WIDTH = 122, HEIGHT = 48, TRUE_LINE = 17;
 // As a share of a signal's range: a flow below it is none, and a reading within it agrees with the truth.
 const SLIGHT = 0.02;
+const APART = 0.15; // for an actuator, as a duty comes in coarse steps
 let signals, readouts;
 
 // For a plant without a drawing: a column a zone.
@@ -66,7 +67,7 @@ export function draw() {
     say(value, words(seen));
     // A flow or a valve that has just moved is ahead of the PLC for a moment, so only a lasting gap is marked.
     const now = performance.now();
-    if (!(Math.abs(truth[name] - seen) > SLIGHT * range(signal))) group.agreedAt = now;
+    if (!(Math.abs(truth[name] - seen) > (signal.full ? APART : SLIGHT) * range(signal))) group.agreedAt = now;
     const apart = now - group.agreedAt > 1000;
     say(trueLine, `${apart ? "≠ " : ""}true ${words(truth[name])}`);
     trueLine.classList.toggle("apart", apart);

@@ -31,7 +31,7 @@ function scale({ signal, thin, column }, points) {
   if (!values.length) return signal.valid;
   const low = Math.min(...values), high = Math.max(...values);
   const spread = Math.max(high - low, LEAST_SPAN * (signal.valid[1] - signal.valid[0]));
-  const unit = 10 ** Math.floor(Math.log10(spread / 2)), margin = (spread - (high - low)) / 2;
+  const unit = 10 ** Math.floor(Math.log10(spread / 4)), margin = (spread - (high - low)) / 2;
   return [Math.floor((low - margin) / unit) * unit, Math.ceil((high + margin) / unit) * unit];
 }
 
