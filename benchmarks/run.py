@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-SECTIONS = ("speed", "false_alarms", "delays", "sequential", "live", "node")
+SECTIONS = ("speed", "false_alarms", "delays", "sequential", "live", "node", "room")
 
 
 def main(sections: list[str]) -> int:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from heapq import heapify, heapreplace
+from math import inf
 from typing import NamedTuple
 
 # Keeps rounding in a sum of periods from adding a step at the very end.
@@ -77,7 +78,9 @@ def run_apart(tasks: Sequence[Task], end: float, stop: threading.Event) -> None:
 
     def repeat(task: Task) -> None:
         due = task.first
-        while not over.wait(origin + min(due, end) - time.monotonic()) and due < end - _ROUNDING_S:
+        while (
+            min(due, end) < inf and not over.wait(origin + min(due, end) - time.monotonic()) and due < end - _ROUNDING_S
+        ):
             due = task.step(max(due, time.monotonic() - origin)) or due + task.period
 
     with ThreadPoolExecutor(len(tasks)) as pool:

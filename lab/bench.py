@@ -59,10 +59,14 @@ class Bench:
         site = self._site
         if drill.response == "naive" and not site.naive:
             raise LabError('a naive response needs a mock PLC of its own; use tanklab drill, or response = "on"')
-        self._responds = drill.responds(site.lab)
-        self._arrange_response()
         recruit = partial(site.recruit, drill, seed, self._model)
-        return Director(site.lab, drill, self._plc, recruit, label, self._approve, site.danger)
+        director = Director(site.lab, drill, self._plc, recruit, label, self._approve, site.danger)
+        self.respond_as(drill)
+        return director
+
+    def respond_as(self, drill: Drill) -> None:
+        self._responds = drill.responds(self._site.lab)
+        self._arrange_response()
 
     def run(self, audience: Audience, stop: threading.Event, *also: Task) -> None:
         """However this ends, attacks end and set points are restored."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from ...core.errors import LabError
 from ...core.schema import spoken_duration
+from ...monitor import response
 from ...monitor.alerts import Alert
 from ..summary import target_of
 
@@ -22,6 +23,7 @@ _Point = tuple[str, str | None, int | None]
 class _Entry:
     latest: Alert
     raised_s: float
+    news: str  # the id of the last message that called for attention
     messages: deque[tuple[float, str]]
     cleared_s: float | None = None
     acknowledged_by: str | None = None
@@ -59,20 +61,21 @@ class AlarmList:
     def hear(self, alert: Alert) -> None:
         with self._lock:
             if (entry := self._entries.get(alert.alarm)) is None:
-                entry = self._entries[alert.alarm] = _Entry(alert, alert.time_s, deque(maxlen=_MESSAGES_KEPT))
+                entry = self._entries[alert.alarm] = _Entry(alert, alert.time_s, alert.id, deque(maxlen=_MESSAGES_KEPT))
                 self._suspects[entry.place] += 1
                 self._standing.add(alert.alarm)
                 if len(self._entries) > HISTORY:
                     del self._entries[next(name for name in self._entries if name not in self._standing)]
-            entry.messages.append((alert.time_s, alert.message))
+            if not alert.is_diagnosis:
+                entry.messages.append((alert.time_s, alert.message))
             if alert.state == "cleared":
                 entry.cleared_s = alert.time_s
                 self._standing.discard(alert.alarm)
             else:
-                point, involved = entry.point, set(entry.latest.involved)
-                entry.latest = alert
-                if entry.point != point or not involved.issuperset(alert.involved):
-                    entry.acknowledged_by = None
+                point, before, entry.latest = entry.point, entry.latest, alert
+                next_stage = alert.group == response.GROUP and alert.detector != before.detector
+                if next_stage or entry.point != point or not set(before.involved).issuperset(alert.involved):
+                    entry.acknowledged_by, entry.news = None, alert.id
             self.revision += 1
 
     def advance(self, now: float) -> None:
@@ -82,11 +85,11 @@ class AlarmList:
             for point in [point for point, shelf in self._shelves.items() if shelf.until_s <= now]:
                 self._unshelve(point, f"The time on the shelf is over for {target_of(*point[1:])}.")
 
-    def acknowledge(self, alarm: str, message: str, who: str) -> None:
-        """`message` is the id of the last one that the operator saw."""
+    def acknowledge(self, alarm: str, news: str, who: str) -> None:
+        """`news` is as the operator saw it, so that nobody acknowledges what they have not seen."""
         with self._lock:
             entry = self._entry(alarm)
-            if message != entry.latest.id:
+            if news != entry.news:
                 raise LabError("this alarm has just changed; read it again, then acknowledge it")
             if entry.acknowledged_by is None:
                 self._answer(entry, who)
@@ -152,6 +155,7 @@ class AlarmList:
         return {
             **entry.latest.as_json(),
             "place": entry.place,
+            "news": entry.news,
             "raised_s": entry.raised_s,
             "cleared_s": entry.cleared_s,
             "messages": list(entry.messages),

@@ -34,6 +34,7 @@ def draw(drills: Sequence[Drill], plant: str, duration: float, random: Random) -
     """Each happening that `drills` offer is as likely as nothing at all. It lasts until the end."""
     # Nobody can be expected to call an attack that is made to look like nothing.
     drills = [drill for drill in drills if not any(KINDS[attack.kind].stealthy for attack in drill.attack)]
+    drills = [drill for drill in drills if drill.response is None]
     attacks = [drill for drill in drills if drill.attack and not drill.fault]
     faults = [drill for drill in drills if drill.fault and not drill.attack]
     nothing = Drill(plant=plant, duration=duration, story="Nothing happened.")

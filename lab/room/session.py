@@ -14,6 +14,7 @@ from typing import Any
 
 from ...attacker.drill import Drill, OperatorChange
 from ...core.errors import LabError
+from ...core.registers import RegisterMap, RequestFailed
 from ...core.schedule import punctual
 from ...core.schema import errors_of
 from ...core.view import Rows
@@ -79,6 +80,7 @@ class Session:
         self._recorder = Recorder(self._idle, self, Listeners(alert), alarm_prefix, other_failure)
         assert isinstance(self._recorder.monitor, Monitor)
         self.monitor = self._recorder.monitor
+        self._plc = site.plc_client()
         self._bench = Bench(site, self._idle.drill, 0, model)
         self._director = self._bench.direct(self._idle.drill, 0, self._label)
 
@@ -132,6 +134,7 @@ class Session:
         self.trouble = self._tape.failure or self.trouble
         self._tape.end()
         self.play, self.last_run = None, play.folder
+        self._bench.respond_as(self._idle.drill)
 
     def change(self, signal: str, value: float, who: str) -> None:
         with errors_of("the change"):
@@ -152,9 +155,13 @@ class Session:
         self._tape.log("calls", {"time_s": self.now, **call.model_dump()})
 
     def rearm(self, who: str) -> None:
-        if not (self.rig and self.rig.panel):
-            raise LabError("on a physical rig, a person has to press RE-ARM")
-        self.rig.panel.rearm()
+        """Ends the safe state of a response. A physical rig's safety relay still needs a person at its button."""
+        try:
+            RegisterMap(self.lab).rearm(self._plc)
+        except RequestFailed as error:
+            raise LabError("the PLC does not answer, so nothing was re-armed") from error
+        if self.rig and self.rig.panel:
+            self.rig.panel.rearm()
         self._label({"time_s": round(self.now - self.origin, 3), "event": "rearm"})
         self.alarms.note(f"{who} pressed RE-ARM.")
 

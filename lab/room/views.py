@@ -51,7 +51,8 @@ class Room:
             except LabError as error:
                 faulty.append(str(error))
                 continue
-            if (self.session.rig or not drill.fault) and (workspace.lab.floor or not drill.needs_floor):
+            lacking = (drill.fault and not self.session.rig) or (drill.needs_floor and not workspace.lab.floor)
+            if not lacking and drill.response != "naive":
                 playable[name] = drill
         return playable, faulty
 

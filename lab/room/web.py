@@ -68,8 +68,8 @@ def _alarm_desk(room: Room) -> APIRouter:
     routes, session = APIRouter(), room.session
 
     @routes.post("/acknowledge")
-    def acknowledge(alarm: Text, message: Text, who: Who) -> None:
-        session.alarms.acknowledge(alarm, message, who)
+    def acknowledge(alarm: Text, news: Text, who: Who) -> None:
+        session.alarms.acknowledge(alarm, news, who)
 
     @routes.post("/shelve")
     def shelve(alarm: Text, seconds: Number, who: Who) -> None:

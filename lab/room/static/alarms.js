@@ -11,7 +11,7 @@ const shelved = (alarm) => alarm.shelved_until_s != null;
 const unanswered = () => room.alarms.alarms.filter((alarm) => !alarm.acknowledged_by && !shelved(alarm));
 export const standing = () => room.alarms.alarms.filter((alarm) => alarm.cleared_s == null && !shelved(alarm));
 
-const acknowledge = ({ alarm, id }) => ask("acknowledge", { alarm, message: id, who: who() });
+const acknowledge = ({ alarm, news }) => ask("acknowledge", { alarm, news, who: who() });
 const shelve = ({ alarm }, seconds) => ask("shelve", { alarm, seconds, who: who() });
 export const acknowledgeAll = () => unanswered().forEach(acknowledge);
 

@@ -55,7 +55,6 @@ export function build() {
 export function draw() {
   const locked = room.status.locked && room.setting.role !== "instructor", reachable = current() && room.picture.plc;
   $("controls").disabled = $("rearm").disabled = locked || !reachable;
-  $("rearm").hidden = !room.setting.mock;
   say($("control-note"), locked ? "locked by the instructor" : reachable ? "the PLC's interlocks still apply" : "STALE: the PLC is out of reach");
   $("control-note").className = reachable ? "" : "doubt-ink";
   for (const paint of painters) paint(room.picture.values ?? {});

@@ -73,7 +73,7 @@ export function draw() {
   before = { running, status: room.status };
   if (!running) return;
 
-  const elapsed = room.picture.time - running.from_s, [time, who, what] = running.events.at(-1) ?? [];
+  const elapsed = room.picture.time - running.from_s, [time, who, what] = running.events.find(([, who]) => who === "abort") ?? running.events.at(-1) ?? [];
   const calls = running.callers ? `Calls: ${running.callers.length}. ` : "";
   say($("running-name"), running.name);
   $("progress").value = elapsed / running.duration_s;

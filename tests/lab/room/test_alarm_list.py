@@ -29,7 +29,7 @@ def test_an_acknowledged_alarm_calls_again_only_for_news(alarms):
     alarms.hear(alert("a", "updated", 16, also=["T2"]))
     assert shown(alarms, "acknowledged_by") == [None]
     with pytest.raises(LabError, match="has just changed"):
-        alarms.acknowledge("a", "a.15", "A")
+        alarms.acknowledge("a", "a.10", "A")
 
 
 def test_a_shelf_covers_the_same_alarm_again_but_no_other_and_ends_on_time(alarms):
