@@ -126,8 +126,8 @@ class Sensor(Scaled):
     input: Input = DirectInput()
     rate: Annotated[tuple[str, ...], Field(max_length=20)] = ()
     follows: Annotated[tuple[str, ...], Field(max_length=20)] = ()
-    # The monitor may come to follow an offset in as few samples. Lower it where the terms leave much unexplained.
-    forgets_in: Annotated[int, Field(ge=2, le=100)] = 20
+    # For terms that leave much unexplained: the monitor may come to follow an offset in this few samples.
+    forgets_in: Annotated[int, Field(ge=2, le=100)] | None = None
 
     @cached_property
     def terms(self) -> list[Term]:

@@ -17,8 +17,9 @@ from .samples import RESTART, Sampler, Samples
 
 LEAST_SAMPLES = 6000
 # Kalman gains to choose from. The least forgets an offset in 100 samples, which rides out a warmer room;
-# above what the sensor's `forgets_in` allows, a step would be swallowed before the tests had seen it.
+# above the usual greatest, a step would be swallowed before the tests had seen it.
 _GAINS = (0.01, 0.015, 0.02, 0.03, 0.05, 0.1, 0.15, 0.2, 0.25, 0.33, 0.5)
+_USUAL_GREATEST_GAIN = 0.05
 _SETTLING = 500  # samples left out after a restart
 _SEARCH_SAMPLES = 15000
 _NEGLIGIBLE = 1e-9
@@ -45,14 +46,14 @@ def identify(lab: Lab, name: str, normal: Evidence) -> SensorModel:
     }
     sampler = Sampler(lab, name, least_divisors)
     samples = sampler.take(normal)
-    whole = _Regression(samples, sampler.commanded, bool(sensor.rate), len(samples.rows))
+    whole = _Regression(samples, sampler.commanded, sensor, len(samples.rows))
     if whole.settled.sum() < LEAST_SAMPLES:
         raise LabError(
             f"the recording has {whole.settled.sum()} usable samples of {name}, and the monitor needs "
             f"{LEAST_SAMPLES}; record normal running for longer, with every sensor valid"
         )
     searched = int(np.searchsorted(whole.settled.cumsum(), _SEARCH_SAMPLES))
-    dynamics = _Regression(samples, sampler.commanded, bool(sensor.rate), searched).best_dynamics()
+    dynamics = _Regression(samples, sampler.commanded, sensor, searched).best_dynamics()
     coefficients, misfit = whole.solve(dynamics)
     model = SensorModel(
         terms=sensor.rate or sensor.follows,
@@ -63,7 +64,7 @@ def identify(lab: Lab, name: str, normal: Evidence) -> SensorModel:
     )
     drive = np.concatenate((np.zeros(HISTORY), coefficients @ whole.terms))
     unsettled = unrest(drive, unrest_weights(model))
-    noise = _noise(misfit, unsettled, whole, _least_noise(sensor, lab.timing.scan), 1 / sensor.forgets_in)
+    noise = _noise(misfit, unsettled, whole, _least_noise(sensor, lab.timing.scan))
     if not model.integrates:
         wandered = np.abs(_lagged(misfit * whole.settled, _WANDER_SAMPLES)).max()
         noise["largest_offset"] = float(
@@ -92,8 +93,11 @@ def _lagged(series: Floats, lag_scans: float) -> Floats:
 class _Regression:
     """With the delay and lags fixed, the prediction is linear in the coefficients."""
 
-    def __init__(self, samples: Samples, commanded: list[bool], integrates: bool, count: int) -> None:
-        self.integrates = integrates
+    def __init__(self, samples: Samples, commanded: list[bool], sensor: Sensor, count: int) -> None:
+        self.integrates = bool(sensor.rate)
+        # In a closed loop, what the terms leave unexplained moves the commands too, and would bias their coefficients.
+        self._whitening = 1 / sensor.forgets_in if sensor.forgets_in else _GAINS[0]
+        self.greatest_gain = 1 / sensor.forgets_in if sensor.forgets_in else _USUAL_GREATEST_GAIN
         self.terms = np.array(samples.terms)[:, :count]
         self._commanded = np.array(commanded)
         self._readings = samples.readings[:count]
@@ -122,7 +126,7 @@ class _Regression:
         return coefficients, readings - coefficients @ responses
 
     def _whitened(self, series: Floats) -> Floats:
-        return (_innovations(series, _GAINS[0]) if self.integrates else series)[..., self.settled]
+        return (_innovations(series, self._whitening) if self.integrates else series)[..., self.settled]
 
     def best_dynamics(self) -> _Dynamics:
         commanded = self._commanded.any()
@@ -155,16 +159,14 @@ class _Regression:
         return dynamics(searches[best].x, best)
 
 
-def _noise(
-    misfit: Floats, unsettled: Floats, fit: _Regression, least_noise: float, greatest_gain: float
-) -> dict[str, float]:
+def _noise(misfit: Floats, unsettled: Floats, fit: _Regression, least_noise: float) -> dict[str, float]:
     # A balance takes a change of drive in its stride. Anything else is briefly far from its prediction.
     changing = np.zeros_like(fit.settled) if fit.integrates else unsettled > 1e-4 * unsettled.max()
     if (fit.settled & ~changing).sum() < LEAST_SAMPLES // 2:
         changing = unsettled > np.median(unsettled)
     calm = fit.settled & ~changing
     held = misfit[np.maximum.accumulate(np.where(changing, 0, np.arange(len(misfit))))]
-    errors = {gain: _innovations(held, gain)[calm] ** 2 for gain in _GAINS if gain <= greatest_gain}
+    errors = {gain: _innovations(held, gain)[calm] ** 2 for gain in _GAINS if gain <= fit.greatest_gain}
     least = min(squares.mean() for squares in errors.values())
     gain = next(gain for gain, squares in errors.items() if squares.mean() <= 1.01 * least)
     # The noisier stretches set the level: a closed valve's silence must not vouch for an open one.

@@ -178,7 +178,9 @@ PROGRAM reactor
     previous_sequence : UINT;
     fresh : BOOL;
     running : BOOL;
+    armed : INT;
     venting : BOOL;
+    previous_kpa : REAL;
     kpa : REAL;
     cutback : REAL;
     feed1 : REAL := 60.953273;
@@ -226,8 +228,15 @@ PROGRAM reactor
   usual_feed2 := usual_feed2 + 0.02 * (feed2 - usual_feed2);
   usual_purge := usual_purge + 0.02 * (purge - usual_purge);
 
-  (* The published loops have no trip. In manual they no longer hold the pressure, so there an interlock does. *)
-  venting := MAX(u1_manual, u2_manual, u3_manual) >= 0 AND (kpa >= VENT_KPA OR (venting AND kpa > VENTED_KPA));
+  (* The published loops have no trip. In manual they no longer hold the pressure, so there an interlock does.
+     It stays armed for ten hours more, as the gas may be far from its usual make-up, and it looks a scan ahead. *)
+  IF MAX(u1_manual, u2_manual, u3_manual) >= 0 OR guard.busy OR venting THEN
+    armed := 100;
+  ELSE
+    armed := MAX(armed - 1, 0);
+  END_IF;
+  venting := armed > 0 AND (kpa + LIMIT(0.0, kpa - previous_kpa, 150.0) >= VENT_KPA OR (venting AND kpa > VENTED_KPA));
+  previous_kpa := kpa;
 
   IF running AND NOT venting THEN
     (* Anyone who reaches the PLC can write a set point, so each is clamped. *)
@@ -255,7 +264,7 @@ PROGRAM reactor
     u2 := 0;
     u3 := 10000;
     IF venting THEN
-      feed1 := MIN(feed1, 50.0); (* Back at a wide setting, it would outrun the interlock. *)
+      feed1 := MIN(feed1, 25.0); (* Back at a wide setting, it would outrun the interlock. *)
     END_IF;
   END_IF;
 
