@@ -40,6 +40,7 @@ class DataModel(Table):
     rows: PositiveInt
     period_s: PositiveFloat | None = None
     signals: Annotated[dict[str, LearnedSignal], Field(min_length=1)]
+    unused: tuple[str, ...] = ()  # the other columns
     parameters: Parameters
 
     @classmethod

@@ -50,7 +50,7 @@ class Notation(NamedTuple):
     def plain(self, texts: pl.Series) -> pl.Series:
         """Numbers respelled as Python spells them, and missing ones as null. What is ambiguous becomes no number."""
         texts = texts.str.to_lowercase().str.replace("\N{MINUS SIGN}", "-", literal=True)
-        cell = pl.col(texts.name)
+        cell = pl.col("cell")
         pointed = cell.str.replace(",", ".", literal=True)
         either = cell.str.contains(f"^{_EITHER}$")
         respelled = pl.when(cell.is_in(MISSING)).then(None).when(cell.is_in(_TRUTH)).then(cell.replace(_TRUTH))
@@ -61,7 +61,7 @@ class Notation(NamedTuple):
         for mark, pattern in _GROUPED.items():
             ungrouped = cell.str.replace_all(f"[^-0-9{mark}]", "").str.replace(",", ".", literal=True)
             respelled = respelled.when(cell.str.contains(f"^{pattern}$")).then(ungrouped)
-        return texts.to_frame().select(respelled.otherwise(pointed)).to_series()
+        return texts.to_frame("cell").select(respelled.otherwise(pointed)).to_series()
 
 
 def why_no_number(cell: str) -> str:

@@ -39,7 +39,7 @@ class Found(NamedTuple):
 
 def open_with_model(paths: Sequence[Path], model_file: Path, hints: Hints) -> list[tuple[Recording, DataModel | Model]]:
     if model := data_model(model_file):
-        return [(each, model) for each in open_recordings(paths, hints, model.signals)]
+        return [(each, model) for each in open_recordings(paths, hints._replace(unused=model.unused), model.signals)]
     pairs: list[tuple[Recording, DataModel | Model]] = []
     for each in open_recordings(paths, hints):
         if not isinstance(each, RunRecording):

@@ -43,10 +43,10 @@ def fit_data(
     recordings = open_recordings(paths, hints)
     check_ignored(recordings, hints)
     signals, normal, period = lessons(recordings, hints, resolution, described)
-    unused = [name for name in recordings[0].columns if name not in signals]
+    unused = tuple(name for name in recordings[0].columns if name not in signals)
     if unused:
         terminal.notice(f"Not taken as signals: {listed(unused)}.")
-    replace_text(out, DataModel.fit(kind, signals, normal, period).text())
+    replace_text(out, DataModel.fit(kind, signals, normal, period).model_copy(update={"unused": unused}).text())
     print(f"Wrote {out}: {kind.name}, learned from {len(normal.time):,} rows of {len(signals)} signals.")
 
 

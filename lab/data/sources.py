@@ -83,11 +83,17 @@ def check_ignored(recordings: Sequence[Recording], hints: Hints) -> None:
 
 
 def check_output(out: Path, inputs: Iterable[Path | None]) -> None:
-    if out.is_dir():
-        raise LabError(f"{out}: a folder; name a file to write")
+    if out.is_symlink() or (out.exists() and not out.is_file()):
+        raise LabError(f"{out}: a folder, link or device, which cannot be replaced; name a file to write")
     if not out.parent.is_dir():
         raise LabError(f"{out.parent}: no such folder; make it, or write somewhere else")
     for path in inputs if out.exists() else ():
-        own = [] if path is None else [*path.glob("*.npy"), *path.glob("*.json*")] if path.is_dir() else [path]
+        own = (
+            []
+            if path is None
+            else [*path.glob("*.npy"), *path.glob("*.json*")]
+            if (path / SETTINGS).is_file()
+            else [path]
+        )
         if any(each.exists() and out.samefile(each) for each in own):
             raise LabError(f"{out}: this is an input, and would be lost; name another file to write")

@@ -25,6 +25,7 @@ class Hints(NamedTuple):
     label: str | None = None
     time: str | None = None
     dates: DateOrder | None = None
+    unused: Sequence[str] = ()  # the columns that were no signals when the model was fitted
 
 
 class Piece(NamedTuple):

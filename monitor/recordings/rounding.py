@@ -37,13 +37,15 @@ def with_rounding(signals: Signals, start: Readings, whole: Collection[str] = ()
 
 def _step(values: Floats) -> float:
     """0 if there is none."""
-    decade = int(np.floor(np.log10(np.abs(values).max())))
-    # Rounding to so many digits is coarsest among the largest values.
-    if len(largest := values[np.abs(values) >= 10.0**decade]) >= _FEWEST_VALUES:
-        values = largest
-    steps = (float(f"{step}e{power}") for power in range(decade, decade - _DECADES, -1) for step in _STEPS)
-    return next((step for step in steps if _on_grid(values, step)), 0.0)
+    values = values[values != 0]
+    decades = np.floor(np.log10(np.abs(values)))
+    top = int(decades.max())
+    # Rounding to so many digits is coarsest among the largest values, and ten times finer in each decade below.
+    finer = 10.0 ** (decades - top) if (decades == top).sum() >= _FEWEST_VALUES else 1.0
+    steps = (float(f"{step}e{power}") for power in range(top, top - _DECADES, -1) for step in _STEPS)
+    return next((step for step in steps if _on_grid(values, step * finer)), 0.0)
 
 
-def _on_grid(values: Floats, step: float) -> bool:
+@np.errstate(all="ignore")
+def _on_grid(values: Floats, step: float | Floats) -> bool:
     return bool((np.abs(values - step * np.round(values / step)) <= _SINGLE_PRECISION * np.abs(values)).all())

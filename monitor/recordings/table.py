@@ -28,13 +28,13 @@ class TableRecording(Recording):
     def __init__(self, path: Path, hints: Hints = Hints(), wanted: Collection[str] = ()) -> None:  # noqa: B008
         self.path, self.notes = path, []
         table = open_table(path, wanted)
-        if (first := next(table.blocks(), None)) is None:
+        if not table.names or (first := next(table.blocks(), None)) is None:
             raise LabError(f"{path}: no rows; add some under the header")
-        if _on_its_side(table, first):
+        if columns := _rows_on_their_side(table, first):
             self.notes = [f"{path} holds one signal a line, and is read that way."]
-            table = _Turned(table)
+            table = _Turned(table, columns)
             first = table.whole()
-        self._table = table
+        self._table, self._unused = table, hints.unused
         first = first.head(_TELLING_ROWS)
         ignored = {column for name in hints.ignore if (column := table.find(name))}
         self.columns = table.names
@@ -47,12 +47,11 @@ class TableRecording(Recording):
             self._clock = Clock(table, first, clocks, hints.dates)
             self.dated = self._clock.dated
         self.period, self._longest_step = self._pace(first)
-        # What a header leaves unnamed is a row number, or the nothing after a last separator.
-        others = {*ignored, *times, *clocks, self.label, *(table.unnamed if table.headed else ())}
+        others = {*ignored, *times, *clocks, self.label}
         self.signals = {
             name: SignalInfo()
             for name in table.names
-            if name not in others and not tells_of_labels(name) and not _counts_rows(table, first, name)
+            if name not in others and not tells_of_labels(name) and not _numbers_rows(table, first, name)
         }
 
     def _pace(self, first: Block) -> tuple[float | None, float]:
@@ -74,7 +73,7 @@ class TableRecording(Recording):
 
     def _columns_for(self, names: Sequence[str]) -> list[str]:
         """By name or, where the names were made up from positions, by position."""
-        if not _positional(names) or {*names} <= {*self.signals}:
+        if not _positional(names) or {*names} == self.signals.keys() - self._unused:
             return self._table.require(names)
         if len(self.signals) != len(names):
             raise LabError(
@@ -112,26 +111,32 @@ def _positional(names: Sequence[str]) -> bool:
     return bool(names) and all(name.removeprefix("column").isdigit() for name in names)
 
 
-def _counts_rows(table: TableFile, first: Block, name: str) -> bool:
+def _numbers_rows(table: TableFile, first: Block, name: str) -> bool:
+    # What a header leaves unnamed is a row number, or the nothing after a last separator.
+    if table.headed and name in table.unnamed:
+        return True
     if folded(name) not in _COUNTER_NAMES and (table.headed or name != table.names[0]):
         return False
     return first.is_numeric(name) and len(first) > 1 and bool(np.median(np.diff(first.numbers(name))) == 1)
 
 
-def _on_its_side(table: TableFile, first: Block) -> bool:
-    """Tennessee Eastman's d00.dat is stored so."""
-    if not (2 < len(first) < len(table.names) and _positional(table.names) and all(map(first.is_numeric, table.names))):
-        return False
-    matrix = np.nan_to_num([first.numbers(name) for name in table.names])
+def _rows_on_their_side(table: TableFile, first: Block) -> list[str]:
+    """The columns that are really rows, as all are in Tennessee Eastman's d00.dat."""
+    if not (2 < len(first) < len(table.names) and _positional(table.names)):
+        return []
+    columns = [name for name in table.names if not _numbers_rows(table, first, name)]
+    if not all(map(first.is_numeric, columns)):
+        return []
+    matrix = np.nan_to_num([first.numbers(name) for name in columns])
     along, down = (np.abs(np.diff(matrix, axis=axis)).mean() for axis in (0, 1))
-    return bool(_SIDEWAYS * along < down)
+    return columns if _SIDEWAYS * along < down else []
 
 
 class _Turned(TableFile):
-    def __init__(self, table: TableFile) -> None:
-        block = table.whole(table.names)
+    def __init__(self, table: TableFile, columns: list[str]) -> None:
+        block = table.whole(columns)
         super().__init__(table.path, [""] * len(block))
-        self._frame = pl.DataFrame(np.array([block.numbers(name) for name in table.names]), self.names, orient="row")
+        self._frame = pl.DataFrame(np.array([block.numbers(name) for name in columns]), self.names, orient="row")
 
     def blocks(self, numeric: Collection[str] = ()) -> Iterator[Block]:
         yield Block(self, self._frame, 1.0, partial(range, 1, self._frame.height + 1))

@@ -74,6 +74,18 @@ def test_the_alarms_depend_neither_on_the_blocks_nor_on_how_the_file_was_saved(c
     assert Path("other.csv").read_text() == Path("clean.csv").read_text()
 
 
+def test_columns_without_names_match_by_position_and_a_stray_one_is_refused(call):
+    normal, test = (pl.read_csv(name).select("flow", "=p", "door") for name in ("normal.csv", "test.csv"))
+    normal.write_csv("bare.dat", include_header=False, separator=" ")
+    call("fit bare.dat --out m.json --detector ceiling --ignore 3")
+    call("detect bare.dat --model m.json --out alarms.csv")
+    test.drop("door").write_csv("named.csv")
+    call("detect named.csv --model m.json --out alarms.csv")
+    assert pl.read_csv("alarms.csv")["signal"].drop_nulls().unique().to_list() == ["column2"]
+    test.select(pl.col("flow").alias("stray"), pl.all()).write_csv("wider.csv", include_header=False)
+    assert "4 signals, where 2" in call("detect wider.csv --model m.json --out alarms.csv", code=2)
+
+
 def test_coarser_rounding_gives_no_wall_of_alarms(call):
     call("fit normal.csv --out m.json")
     pl.read_csv("test.csv").with_columns(pl.col("flow", "=p").round(0)).write_csv("coarse.csv")

@@ -172,6 +172,8 @@ def test_rounding_is_noticed_even_in_a_signal_that_is_at_rest():
 
     assert steps("cents", "single", "resting", "switch") == [0.01, 0.5, 0.01, None]
     assert steps("exact", "resting") == [None, None]
+    columns["forged"] = np.concatenate((moving[:280].round(2), np.arange(100, 300, 10)))
+    assert steps("forged") == [0.1]
 
 
 @pytest.mark.skipif("TANKLAB_DATA" not in os.environ, reason="needs the public data in TANKLAB_DATA")
