@@ -31,8 +31,11 @@ class Located(NamedTuple):
     settings: Settings  # as given or estimated
 
 
-def locate(layout: Layout, readings: Floats, given: Settings = Settings(), known: Sequence[complex] = ()) -> Located:  # noqa: B008
-    """The sources behind one reading from each sensor. At the `known` places only the energy is sought."""
+def locate(layout: Layout, readings: Floats, given: Settings = Settings(), known: Sequence[complex] = (), likely: Sequence[complex] = ()) -> Located:  # noqa: B008
+    """The sources behind one reading from each sensor. At the `known` places only the energy is sought.
+
+    `likely` places, such as where sources were a moment ago, are tried first and must prove themselves as any other.
+    """
     spacing = given.spacing or layout.spacing()
     # Everything below works in units of the readings' spread, and so gives the same answer in any unit.
     ordered = np.sort(readings[layout.sample])
@@ -47,7 +50,7 @@ def locate(layout: Layout, readings: Floats, given: Settings = Settings(), known
     peaks = Peaks(field, fixed.threshold or THRESHOLD_IN_NOISE * noise)
 
     def search(decay: float) -> Search:
-        return Search(field, peaks, fixed, spacing, decay, noise, np.array(known, complex))
+        return Search(field, peaks, fixed, spacing, decay, noise, np.array(known, complex), np.array(likely, complex))
 
     best = search(given.decay or spacing)
     if not given.decay and not _convincing(best, spacing):

@@ -68,17 +68,13 @@ class Peaks:
 class Search:
     """`decay` and `noise` are first guesses, which it improves unless they are `given`."""
 
-    def __init__(
-        self, field: Field, peaks: Peaks, given: Settings, spacing: float, decay: float, noise: float, known: Places
-    ) -> None:
+    def __init__(self, field: Field, peaks: Peaks, given: Settings, spacing: float, decay: float, noise: float, known: Places, likely: Places) -> None:
         self._field, self._peaks, self._given, self._spacing = field, peaks, given, spacing
         self.decay = self._first_decay = decay
         self.noise = noise
         self._link_count = int(_LINKS * min(max(decay / spacing, 1), 4) ** 2)
         self.confidence = np.zeros(0)
-        links = self._links(known)
-        implied = field.readings[links[:, :AROUND]] / falloff(self._at(links[:, :AROUND]) - known[:, None], decay)
-        self.sources = Sources.at(known, np.maximum(_lift(implied), noise), np.zeros(len(known)), known=True)
+        self.sources = self._seeded(known, known=True) + self._seeded(likely, known=False)
         self._run()
 
     @property
@@ -96,6 +92,11 @@ class Search:
             misfit -= np.quantile(readings, 0.3)
         odds = soundness(misfit, self.noise**2 + (self._field.tolerance * signal) ** 2, span)
         return float(np.log1p(odds).sum()) - _LEAST_EVIDENCE * len(self.sources)
+
+    def _seeded(self, places: Places, known: bool) -> Sources:
+        around = self._field.layout.nearest(places, AROUND)
+        implied = self._field.readings[around] / falloff(self._at(around) - places[:, None], self.decay)
+        return Sources.at(places, np.maximum(_lift(implied), self.noise), np.zeros(len(places)), known)
 
     def _run(self) -> None:
         lenient = False

@@ -140,7 +140,8 @@ class FloorWatch:
                     Source(at.real, at.imag, each, share)
                     for at, each in zip(self._machines, energies.tolist(), strict=True)
                 ]
-        located = locate(Layout(self._places[trusted]), seen, self._settings, self._machines)
+        before = [complex(each.x, each.y) for each in self._latest[3]] if self._latest else []
+        located = locate(Layout(self._places[trusted]), seen, self._settings, self._machines, before)
         return located.sources, located.known
 
     def _expected(self, sources: list[Source]) -> Floats:
