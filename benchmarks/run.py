@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-SECTIONS = ("speed", "false_alarms", "delays", "sequential", "live", "node", "recordings", "room")
+SECTIONS = ("speed", "false_alarms", "delays", "sequential", "live", "node", "recordings", "room", "campaign")
 
 
 def main(sections: list[str]) -> int:
