@@ -191,8 +191,7 @@ class Attacker:
         self._hooks, self._arranged_for = hooks, busy
         running = [mission for mission, running in busy if running]
         self._clocks = [(each, mission.started_s or 0.0) for mission in running for each in mission.timed]
-        self._wiretap.spoofers = [each for mission, _ in busy for each in mission.spoofers]
-        self._wiretap.spoofed = frozenset(each.name for mission in running for each in mission.spoofers)
+        self._wiretap.employ([each for mission, _ in busy for each in mission.spoofers])
         passing: dict[int, float] = {}
         delays: dict[int, float] = {}
         for attack in (mission.attack for mission in running):

@@ -4,7 +4,7 @@ They rebuild the PLC's view from the traffic, run a shadow of the monitor on it,
 shifted as far as it would let pass.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from math import ceil, inf, isfinite
 from typing import Protocol
 
@@ -16,8 +16,11 @@ from .drill import Attack
 _SHAPE_POINTS = 1000
 _GEOMETRIC_START = 0.01  # of its last residual, unless the drill gives `alpha`
 _LEAST_LISTENING_S = 20.0
+_SETTLED = 2.0  # times a filter's memory, after which it no longer matters when it began
+_NOISY_PACE = 0.25  # deviations, for residuals that have their own noise too
 _LIE_SMOOTHING = 30  # samples
 _LIE_DOUBT = 3.0  # deviations of the sensor's noise
+_MOST_DEVIATION = 2.0  # times the noise: a filter that is unsure for a moment remembers what it was told meanwhile
 _CLEAR_OF_BOUNDS = 0.1  # of the valid range
 
 
@@ -25,21 +28,22 @@ class Shadow(Protocol):
     """The monitor's view of one sensor. `values` are a row as the PLC has it, `steps` scans after the one before."""
 
     noise: float  # in the sensor's unit
-    settling: int  # samples after which it agrees with a monitor that began long before it
+    gain: float  # the share of a residual that the monitor's filter follows
     bounds: tuple[float, float]  # of a reading
+    largest_lie: float  # that the sensors which this one drives would bear
     restless: bool  # a reading that stands still would be noticed
 
     def expect(self, values: Mapping[str, float], steps: int) -> tuple[float, float] | None:
         """The reading that the monitor will expect, and its deviation; None if it is about to start afresh."""
 
-    def follow(self, values: Mapping[str, float], steps: int, lie: float, spoofed: Collection[str]) -> None:
-        """Take in a row that has gone by."""
+    def follow(self, values: Mapping[str, float], steps: int, lies: Mapping[str, float], scans_left: float) -> None:
+        """Take in a row that has gone by. `lies` are by sensor, for all that are being spoofed."""
 
     def room(self, sign: int) -> float:
         """By how many deviations the next reading may lie on that side of what is expected."""
 
-    def headroom(self, sign: int, lie: float) -> float:
-        """How much further the lie may grow on that side before other sensors give it away. It may be negative."""
+    def headroom(self, sign: int) -> float:
+        """How much further the lie may grow on that side, before a conserved total gives it away."""
 
     @property
     def largest_scale(self) -> Callable[[Sequence[float], float], float]:
@@ -62,7 +66,7 @@ class Spoofer:
         self._sign = 1 if attack.amount > 0 else -1
         self._needed = [name, *(driver for driver in self._sensor.drivers if driver in lab.sensors)]
         self.counter: int | None = None
-        self._steps = self._to_listen = 0
+        self._steps = self._to_listen = self._scans = 0
         self._repeated = False
         self._sent = self._lie = 0.0
 
@@ -82,19 +86,19 @@ class Spoofer:
         self._furthest = bound - self._sign * clear
         self.running = True
 
-    def forge(self, values: dict[str, float], counter: int, spoofed: Collection[str]) -> float:
+    def forge(self, values: dict[str, float], counter: int, lies: dict[str, float]) -> float:
         """What to report in place of this sensor's entry in `values`."""
         true = values[self.name]
         if counter == self.counter:
             return self._sent if self.running else true
         if self.row:
-            self._shadow.follow(self.row, self._steps, self._lie, spoofed)
+            self._shadow.follow(self.row, self._steps, lies, self._scans_left)
             self.row = None
         if not all(isfinite(values[name]) for name in self._needed):
             return true + self._lie if self.running else true
         if self.counter is None:
             # The monitor cannot have had a longer start on us than the node has been counting.
-            self._to_listen = min(self._shadow.settling, max(counter, ceil(_LEAST_LISTENING_S / self._scan_s)))
+            self._to_listen = ceil(min(_SETTLED / self._shadow.gain, max(counter, _LEAST_LISTENING_S / self._scan_s)))
         self._steps = 1 if self.counter is None else (counter - self.counter) & 0xFFFF
         self.counter = counter
         self._to_listen -= 1
@@ -103,22 +107,38 @@ class Spoofer:
             outlook = self._shadow.expect(values, self._steps)
             reading = self._choose(true, *outlook) if outlook else true + self._lie
             reading = self._believable(reading, outlook[0] if outlook else reading)
+            lies[self.name] = self._lie
         self._repeated, self._sent = reading == self._sent, reading
         return reading
 
+    @property
+    def _scans_left(self) -> float:
+        return max(self._scans - 1 - self.elapsed / self._scan_s, 0.0)
+
     def _choose(self, true: float, expected: float, deviation: float) -> float:
+        """Pushes are from what is expected, and count in the attack's direction."""
         shadow, sign = self._shadow, self._sign
-        lie, doubt = expected - true, _LIE_DOUBT * shadow.noise
-        self._lie = min(max(self._lie + (lie - self._lie) / _LIE_SMOOTHING, lie - doubt), lie + doubt)
-        scans_left = max(self._scans - 1 - self.elapsed / self._scan_s, 0.0)
-        paced = self._last_residual * self._alpha**scans_left if self._last_residual < inf else inf
-        push = min(
-            deviation * min(paced, shadow.room(sign)),
-            shadow.headroom(sign, self._lie),
-            sign * (self._attack.amount - self._lie),
-            sign * (self._furthest - expected),
+        gap, doubt = expected - true, _LIE_DOUBT * shadow.noise
+        paced = self._last_residual * self._alpha**self._scans_left if self._last_residual < inf else inf
+        room, wanted = shadow.room(sign), min(abs(self._attack.amount), shadow.largest_lie)
+        if wanted < doubt:
+            # So small a lie would be lost between the prediction and the truth. It rides on the truth, noise and all.
+            short = (wanted - sign * self._lie) / (shadow.noise * shadow.gain)
+            self._lie += sign * max(min(short, paced, _NOISY_PACE), -_NOISY_PACE) * shadow.noise * shadow.gain
+            push = sign * (self._lie - gap)
+        else:
+            self._lie = min(max(self._lie + (gap - self._lie) / _LIE_SMOOTHING, gap - doubt), gap + doubt)
+            push = min(
+                min(paced, room) * min(deviation, _MOST_DEVIATION * shadow.noise),
+                shadow.headroom(sign),
+                wanted - sign * self._lie,
+                sign * (self._furthest - expected),
+            )
+            # The truth may be moving away from the prediction, on the other side.
+            push = max(push, -shadow.headroom(-sign), -shadow.largest_lie - sign * self._lie)
+        return expected + sign * (
+            min(push, deviation * room) if push >= 0 else max(push, -deviation * shadow.room(-sign))
         )
-        return expected + sign * (push if push >= 0 else max(push, -deviation * shadow.room(-sign)))
 
     def _believable(self, reading: float, expected: float) -> float:
         """In whole counts, rounded towards what is expected, within bounds, and never stuck."""
@@ -142,7 +162,11 @@ class Wiretap:
         self._scales = {name: signal.scale for name, signal in lab.signals.items()}
         self._values = dict.fromkeys(lab.sensors, float("nan")) | dict.fromkeys(lab.actuators, 0.0)
         self.spoofers: list[Spoofer] = []
-        self.spoofed: frozenset[str] = frozenset()
+        self._lies: dict[str, float] = {}
+
+    def employ(self, spoofers: list[Spoofer]) -> None:
+        self._lies = {each.name: self._lies.get(each.name, 0.0) for each in spoofers if each.running}
+        self.spoofers = spoofers
 
     def tamper(self, zone: int, function: int, address: int, commanded: Sequence[int], forged: list[int]) -> None:
         """Rewrites `forged`, which is what other attacks have left of a read or a write."""
@@ -161,7 +185,7 @@ class Wiretap:
         fresh = []
         for spoofer in spoofers:
             if spoofer.zone == zone and isfinite(values[name := spoofer.name]):
-                values[name] = spoofer.forge(values, counter, self.spoofed)
+                values[name] = spoofer.forge(values, counter, self._lies)
                 forged[sensors.index(name)] = to_word(values[name], scales[name])
                 if spoofer.row is None and spoofer.counter == counter:
                     fresh.append(spoofer)

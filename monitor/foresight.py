@@ -4,8 +4,8 @@ It reaches the stealthy attacks through `lab`, as their `Shadow`.
 """
 
 from collections import deque
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from math import ceil, copysign, inf, sqrt
+from collections.abc import Iterable, Mapping, Sequence
+from math import inf, sqrt
 from operator import mul
 
 import numpy as np
@@ -19,15 +19,9 @@ from .model import HISTORY, Model, Parameters, SensorModel
 from .observer import PATIENCE, STRAY, Observer
 from .samples import RESTART, longest_gap
 from .sequential import ResidualTest, RunningSum
+from .witness import HEARD_EVERY, Witness
 
 Values = Mapping[str, float]
-# An honest sensor's noise uses most of what its tests allow. A lie in what drives it may use this share,
-_WITNESS_SHARE = 0.3
-_MOST_WITNESS_SHIFT = 0.5  # and never shift its residuals by more deviations than this.
-_WITNESS_EVERY = 10  # samples
-_WITNESS_MEMORY = 3000.0  # samples for which the worst moment, such as an open valve, is borne in mind
-_USABLE_REACH, _WANDER_STEP = 0.9, 0.02  # of the largest offset that a filter may follow
-_SETTLED = 2.0  # times a filter's memory, after which it no longer matters when it began
 
 
 class _Stepper(Observer):
@@ -117,30 +111,6 @@ class Allowance:
         return most
 
 
-class _Witness:
-    """A sensor whose prediction rests on the spoofed one, and which would object to too large a lie."""
-
-    def __init__(self, name: str, model: SensorModel, shift: float) -> None:
-        self._name, self._model, self._shift = name, model, shift
-        self._rate = min(_WITNESS_EVERY * model.gain, 1.0) if model.integrates else 1.0
-        self._sensitivity = self._most_sensitive = self._wander = self._most_wander = 0.0
-
-    def largest_lie(self, told: Values, true: Values, lie: float) -> float:
-        model, fading = self._model, 1 - _WITNESS_EVERY / _WITNESS_MEMORY
-        drive = model.steady(true)
-        self._sensitivity += self._rate * ((model.steady(told) - drive) / lie - self._sensitivity)
-        self._most_sensitive = max(abs(self._sensitivity), fading * self._most_sensitive)
-        if reach := model.largest_offset:
-            # Its filter takes up an error of drive, as far as its own wander leaves room. That is a running median.
-            self._wander += copysign(_WANDER_STEP * reach, true[self._name] - drive - self._wander)
-            self._most_wander = max(abs(self._wander), fading * self._most_wander)
-            bearable = max(self._shift * reach, _USABLE_REACH * reach - self._most_wander)
-        else:
-            # A steady error of drive leaves a balance's filter that far behind.
-            bearable = self._shift * sqrt(model.walk_variance)
-        return bearable / self._most_sensitive if self._most_sensitive else inf
-
-
 def targeted(names: Iterable[str]) -> list[str]:
     """The detectors that these names stand for. Only the lab's own can be foreseen."""
     known = (STANDARD_NAME, *LAB_DETECTORS)
@@ -160,15 +130,19 @@ class Foresight:
         def allowance(of: str) -> Allowance:
             return Allowance([(test, learned[test.name][of]) for test in tests], margin)
 
-        sensor, own = lab.sensors[name], model.sensors[name]
-        self._lab, self._name, self._margin = lab, name, margin
+        def bounds(of: str) -> tuple[float, float]:
+            sensor = lab.sensors[of]
+            low, high = sensor.safe if Range.name in learned else (-inf, inf)
+            return max(sensor.ends[0], low + sensor.scale), min(sensor.ends[1], high - sensor.scale)
+
+        own = model.sensors[name]
+        self._name, self._margin = name, margin
         self._observer, self._allowance = _Stepper(lab, name, own), allowance(name)
         self._longest_gap = longest_gap(lab)
         self.largest_scale = self._allowance.largest_scale
         self.noise = sqrt(own.noise_variance)
-        self.settling = ceil(_SETTLED / own.gain)
-        low, high = sensor.safe if Range.name in learned else (-inf, inf)
-        self.bounds = max(sensor.ends[0], low + sensor.scale), min(sensor.ends[1], high - sensor.scale)
+        self.gain = own.gain
+        self.bounds = bounds(name)
         self.restless = name in learned.get(Stuck.name, {})
         self._totals = [
             (Ledger(lab, each), each["weights"], (1 - margin) * each["threshold"])
@@ -177,22 +151,20 @@ class Foresight:
         ]
         self._guarded = bool(tests or self._totals)
         self._departures = [0.0] * len(self._totals)
-        self._witnesses = {
-            other: _Witness(
-                other, model.sensors[other], min(_WITNESS_SHARE * allowance(other).lasting(), _MOST_WITNESS_SHIFT)
-            )
+        self._witnesses = [
+            Witness(lab, model, other, name, allowance(other).lasting(), bounds(other))
             for other, described in lab.sensors.items()
             if tests and other != name and name in described.drivers
-        }
+        ]
         self._samples = 0
-        self._largest_lie = inf
+        self.largest_lie = inf
 
     def expect(self, values: Values, steps: int) -> tuple[float, float] | None:
         if not self._samples or steps > self._longest_gap:
             return None
         return self._observer.step(values, values[self._name], steps, keep=False)
 
-    def follow(self, values: Values, steps: int, lie: float, spoofed: Collection[str]) -> None:
+    def follow(self, values: Values, steps: int, lies: Values, scans_left: float) -> None:
         reading = values[self._name]
         restart = not self._samples or steps > self._longest_gap
         expected, deviation = self._observer.step(values, reading, RESTART if restart else steps, keep=True)
@@ -201,28 +173,21 @@ class Foresight:
             ledger.add((sum(weight * values[name] for name, weight in weights.items()),), (steps,))[0]
             for ledger, weights, _ in self._totals
         ]
-        if not self._samples % _WITNESS_EVERY:
-            self._largest_lie = self._heed_witnesses(values, lie if abs(lie) > self.noise else self.noise, spoofed)
+        if not self._samples % HEARD_EVERY:
+            self.largest_lie = min(
+                (each.largest_lie(values, lies, scans_left) for each in self._witnesses), default=inf
+            )
         self._samples += 1
-
-    def _heed_witnesses(self, values: Values, lie: float, spoofed: Collection[str]) -> float:
-        true, most = {**values, self._name: values[self._name] - lie}, inf
-        for name, witness in self._witnesses.items():
-            largest = witness.largest_lie(values, true, lie)
-            if name not in spoofed:
-                liars = {self._name, *(driver for driver in self._lab.sensors[name].drivers if driver in spoofed)}
-                most = min(most, largest / len(liars))
-        return most
 
     def room(self, sign: int) -> float:
         room = self._allowance.room(sign)
         # A filter that loses patience jumps to the reading, and the monitor's might do so a sample after ours.
-        if self._guarded and self._observer.strays > PATIENCE / 2:
+        if self._guarded and self._observer.strays > PATIENCE / 4:
             return min(room, STRAY * (1 - self._margin) - self._margin)
         return room
 
-    def headroom(self, sign: int, lie: float) -> float:
-        most = self._largest_lie - sign * lie
+    def headroom(self, sign: int) -> float:
+        most = inf
         for (_, weights, limit), departure in zip(self._totals, self._departures, strict=True):
             weight = sign * weights[self._name]
             most = min(most, limit / abs(weight) - departure / weight)
