@@ -3,7 +3,19 @@
 import importlib
 import sys
 
-SECTIONS = ("speed", "false_alarms", "delays", "sequential", "live", "node", "recordings", "room", "campaign")
+SECTIONS = (
+    "speed",
+    "false_alarms",
+    "delays",
+    "sequential",
+    "live",
+    "node",
+    "recordings",
+    "room",
+    "campaign",
+    "rules",
+    "diagnosis",
+)
 
 
 def main(sections: list[str]) -> int:

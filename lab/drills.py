@@ -13,7 +13,7 @@ from ..core.runs import Run, RunWriter
 from ..core.schedule import Task
 from ..core.view import Rows
 from ..monitor import response
-from ..monitor.alerts import Alert
+from ..monitor.alerts import DIAGNOSIS, Alert
 from ..monitor.checks import Stuck
 from ..monitor.model import Model
 from ..monitor.monitor import Monitor
@@ -91,8 +91,8 @@ class Recorder:
         alarm_prefix: str = "",
         other_failure: Callable[[], str | None] = lambda: None,
     ) -> None:
-        # A sensor without noise does repeat itself.
-        without = () if plan.drill.noise else (Stuck.name,)
+        # A sensor without noise does repeat itself, and the rules of diagnosis rest on noise.
+        without = () if plan.drill.noise else (Stuck.name, DIAGNOSIS)
         self.monitor = plan.model and Monitor(plan.workspace.lab, plan.model, alarm_prefix, without)
         self._writer = writer
         self._listeners = listeners

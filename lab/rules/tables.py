@@ -14,7 +14,7 @@ from ...core.tables import Block, inert, open_table
 from ...core.tables.cells import MISSING, is_number
 from ...monitor.rules.classifier import Classifier
 from ...monitor.rules.fitting import Fit, Settings, fit_rules
-from ...monitor.rules.grading import Column
+from ...monitor.rules.grading import Column, folded
 
 MOST_VALUES = 50_000_000
 MOST_COLUMNS = 1000
@@ -88,4 +88,4 @@ def apply_table(path: Path, classifier: Classifier, out: Path) -> tuple[Counter[
 
 
 def _mark(answer: str, truth: str) -> str:
-    return "refused" if not answer else "right" if answer.casefold() == truth.casefold() else "wrong"
+    return "refused" if not answer else "right" if folded(answer) == folded(truth) else "wrong"

@@ -93,7 +93,8 @@ class Diagnoser:
         annotated = []
         for event in self._casebook.take(rows, alerts):
             if isinstance(event, Case):
-                event = self._given[event.raised.alarm] = self._diagnosis(event)
+                event = self._diagnosis(event)
+                self._given[event.alarm] = event
             elif given := self._given.get(event.alarm):
                 event = replace(event, diagnosis=given.diagnosis, rules=given.rules)
                 if event.state == "cleared":

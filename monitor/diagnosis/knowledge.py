@@ -20,7 +20,8 @@ from .symptoms import FEATURES, Symptoms
 
 SHIPPED = Path(__file__).parent
 _LARGEST = 20 * MEGABYTE
-_SETTINGS = Settings(vote="cautious", depth=3, purity=0.9)
+_SETTINGS = Settings(vote="cautious", depth=3, purity=1.0, missed=1.0)
+_LEAST_SHARE = 0.2
 # An example is one character a feature: its grade, or this for an unknown value.
 _UNKNOWN = "-"
 
@@ -57,6 +58,16 @@ class Knowledge(Table):
         return self.rules.explain(_row(symptoms))
 
 
+def _telling(examples: dict[str, Counter[str]]) -> dict[str, Counter[str]]:
+    """Without the odd example that looks just like many of another cause. One would otherwise void their rules."""
+    everyone = sum(examples.values(), Counter[str]())
+    kept = {
+        cause: Counter({example: count for example, count in own.items() if count >= _LEAST_SHARE * everyone[example]})
+        for cause, own in examples.items()
+    }
+    return {cause: own for cause, own in kept.items() if own}
+
+
 def learn(lab: Lab, cases: Iterable[tuple[str, Symptoms]], known: Knowledge | None = None) -> Knowledge:
     """From labelled symptoms, beside the examples of `known`."""
     examples = {cause: Counter(each) for cause, each in (known.examples if known else {}).items()}
@@ -65,15 +76,16 @@ def learn(lab: Lab, cases: Iterable[tuple[str, Symptoms]], known: Knowledge | No
         examples.setdefault(spelling, Counter())[_spelled(symptoms)] += 1
     if not 2 <= len(examples) <= MOST_CLASSES:
         raise LabError(f"rules need from 2 to {MOST_CLASSES} causes, and these runs show {len(examples)}; name others")
-    classes = {cause: examples[cause].total() for cause in sorted(examples)}
-    spelled = [example for cause in classes for example in examples[cause].elements()]
+    telling = _telling(examples)
+    classes = {cause: telling[cause].total() for cause in sorted(telling)}
+    spelled = [example for cause in classes for example in telling[cause].elements()]
     codes = np.array([[-1 if grade == _UNKNOWN else int(grade) for grade in example] for example in spelled]).T
     labels = np.repeat(np.arange(len(classes)), list(classes.values()))
     return Knowledge(
         plant=lab.plant,
         scan_s=lab.timing.scan,
         rules=learn_rules(FEATURES, codes, labels, classes, _SETTINGS),
-        examples={cause: dict(sorted(examples[cause].items())) for cause in classes},
+        examples={cause: dict(sorted(examples[cause].items())) for cause in sorted(examples)},
     )
 
 

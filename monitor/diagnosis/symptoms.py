@@ -1,6 +1,6 @@
 """What the PLC's view around an alarm looks like, in numbers that have no unit and belong to no one rig."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import nan, sqrt
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from ..blame import driven_by
 from ..evidence import Evidence, Floats, Sifter
 from ..model import Model
 from ..observer import Observer
-from ..rules.grading import Feature
+from ..rules.grading import Codes, Feature
 
 Symptoms = dict[str, float | str]
 
@@ -30,22 +30,23 @@ _ECHO_RUN = 4  # changes of a reading in a row
 _ECHO_SLACK = 4
 _ECHOES_TRIED = 4  # of each run, the latest
 _LEAST_RUNS = 20
+_LEAST_TURNS = 0.4  # white noise turns at two changes in three
 _LEAST_MOVE = 6.0  # deviations, which noise does not reach from one sample to the next
 _PLAIN_JUMP = 30.0  # deviations, of which a good part at once is a jump, whatever follows
 _LEAST_TELLING = 1.0  # deviations by which a lie must move the balances, for them to have a say
 
 _SEEN = ("not seen", "seen")
 SETPOINT = Feature(name="an unannounced set-point change", categories=_SEEN)
-LOST = Feature(name="the share of samples lost", cuts=(0.35,))
+LOST = Feature(name="the share of samples lost", cuts=(0.25,))
 BAD = Feature(name="the share of levels or temperatures flagged bad", cuts=(0.1,))
 ECHO = Feature(name="the share of readings that repeat an earlier stretch", cuts=(0.12,))
 ROLE = Feature(name="the suspect", categories=("a level", "a temperature", "a flow"))
 BAD_FLOW = Feature(name="a bad flag on the flow", categories=_SEEN)
 STILL = Feature(name="the share of the time for which the reading stands still", cuts=(0.25, 0.95))
-NOISE = Feature(name="the noise, in deviations,", cuts=(1.8,))
+NOISE = Feature(name="the noise, in deviations,", cuts=(1.4,))
 START = Feature(name="the reading's move at the alarm", categories=("none", "gradual", "a leap"))
 SIZE = Feature(name="the error, in deviations,", cuts=(1.5, 15.0))
-SUDDEN = Feature(name="the share of the error that came at once", cuts=(0.45,))
+SUDDEN = Feature(name="the share of the error that came at once", cuts=(0.55,))
 SIDE = Feature(name="the reading", categories=("too low", "too high"))
 BELIED = Feature(name="the flow", categories=("borne out by the levels", "belied by the levels", "without a witness"))
 FLIPPED = Feature(name="the share of the error left were one switch the other way", cuts=(0.1,))
@@ -117,7 +118,9 @@ def _link(lab: Lab, evidence: Evidence, at: Floats) -> _Found:
 def _echo(at: Floats, counts: Floats) -> float:
     """Noise does not repeat itself. This is the share of runs of readings that recur at the one likeliest lag."""
     changes = np.flatnonzero(np.diff(counts)) + 1
-    if np.count_nonzero(at[changes] >= 0) < _LEAST_RUNS + _ECHO_RUN:
+    rises = np.diff(counts[changes[at[changes] >= 0]]) > 0
+    # A reading without noise seldom turns, and repeats itself with every cycle of the plant.
+    if len(rises) < _LEAST_RUNS + _ECHO_RUN or np.diff(rises).mean() < _LEAST_TURNS:
         return 0.0
     words = counts[changes].round().astype(np.int16)
     runs = np.ascontiguousarray(sliding_window_view(words, _ECHO_RUN)).view(np.int64).ravel()
@@ -156,26 +159,31 @@ def _of_suspect(lab: Lab, model: Model, suspect: str, evidence: Evidence, at: Fl
     if suspect not in flows:
         return {ROLE: "a level" if is_level(lab, suspect) else "a temperature", **_shape(own)}
 
-    switches = [name for name in lab.sensors[suspect].drivers if name in lab.actuators]
     gains = {
         name: learned.coefficients[learned.terms.index(suspect)]
         for name, learned in model.sensors.items()
         if learned.integrates and suspect in learned.terms
     }
-    row = min(int(np.searchsorted(at, _ONSET / 2)), len(at) - 1)
-    values = {name: float(column[row]) for name, column in believed.values.items()}
-
-    def misfit(**changes: float) -> float:
-        return abs(values[suspect] - model.sensors[suspect].steady(values | changes))
-
-    flipped = (misfit(**{name: lab.actuators[name].full - values[name]}) for name in switches)
     return {
         ROLE: "a flow",
         **_shape(own),
         BAD_FLOW: _SEEN[not evidence.good[suspect][at >= 0].all()],
         BELIED: _belied(own, [(gain, trace(name)) for name, gain in gains.items()]),
-        FLIPPED: min(flipped, default=nan) / max(misfit(), own.noise),
+        FLIPPED: _flipped(lab, model, suspect, believed.values, np.flatnonzero(at >= 0)),
     }
+
+
+def _flipped(lab: Lab, model: Model, flow: str, values: Mapping[str, Floats], rows: Codes) -> float:
+    """Near zero if, whenever the flow is far out, it reads just as it would with one switch the other way."""
+    learned = model.sensors[flow]
+    switches = [name for name in lab.sensors[flow].drivers if name in lab.actuators]
+    shares = []
+    for row in rows[:: _ONSET // 5] if switches else ():
+        now = {name: float(column[row]) for name, column in values.items()}
+        if (error := abs(now[flow] - learned.steady(now))) > SIZE.cuts[-1] * sqrt(learned.noise_variance):
+            supposed = (now | {name: lab.actuators[name].full - now[name]} for name in switches)
+            shares.append(min(abs(now[flow] - learned.steady(each)) for each in supposed) / error)
+    return float(np.median(shares)) if shares else 1.0
 
 
 def _shape(trace: _Trace) -> _Found:
@@ -184,10 +192,14 @@ def _shape(trace: _Trace) -> _Found:
         return {}
     after = trace.within(0, AFTER)
     changes = after.at[np.flatnonzero(np.diff(after.reading))]
-    found: _Found = {NOISE: float(np.median(np.abs(np.diff(soon.error)))) / trace.noise}
+    # Without the largest fifth, which a switching valve makes.
+    steps = np.sort(np.abs(np.diff(soon.error)))
+    found: _Found = {NOISE: float(steps[: len(steps) * 4 // 5].mean()) / trace.noise}
     if _beyond(found, NOISE):
         return found
-    leap, move = float(np.abs(np.diff(onset.reading)).max()), float(np.ptp(onset.reading))
+    # A commanded move shows only in the reading, and one that fails to come only in the error.
+    both = np.array([onset.reading, onset.error])
+    leap, move = float(np.abs(np.diff(both)).min(axis=0).max()), float(np.ptp(both, axis=1).min())
     leaps = leap > _LEAST_MOVE * trace.noise and leap > move / 2
     found[START] = "a leap" if leaps else "gradual" if move > 2 * _LEAST_MOVE * trace.noise else "none"
     found[STILL] = float(changes[0] / after.at[-1]) if len(changes) else 1.0
@@ -197,8 +209,9 @@ def _shape(trace: _Trace) -> _Found:
     errors = np.nan_to_num([trace.level(start, start + _ONSET) - long_before for start in range(0, AFTER, _ONSET)])
     size, jump = float(np.abs(errors).max()), abs(trace.level(0, _ONSET) - trace.level(-_SOON, -_ONSET))
     found[SIZE] = size
-    found[SUDDEN] = jump / min(size, _PLAIN_JUMP) if size else 0.0
-    found[SIDE] = SIDE.categories[trace.level(0, _SOON) > long_before]
+    if size > SIZE.cuts[0]:
+        found[SUDDEN] = jump / min(size, _PLAIN_JUMP)
+        found[SIDE] = SIDE.categories[trace.level(0, _SOON) > long_before]
     return found
 
 

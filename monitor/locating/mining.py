@@ -31,7 +31,13 @@ class Located(NamedTuple):
     settings: Settings  # as given or estimated
 
 
-def locate(layout: Layout, readings: Floats, given: Settings = Settings(), known: Sequence[complex] = (), likely: Sequence[complex] = ()) -> Located:  # noqa: B008
+def locate(
+    layout: Layout,
+    readings: Floats,
+    given: Settings = Settings(),
+    known: Sequence[complex] = (),
+    likely: Sequence[complex] = (),
+) -> Located:
     """The sources behind one reading from each sensor. At the `known` places only the energy is sought.
 
     `likely` places, such as where sources were a moment ago, are tried first and must prove themselves as any other.

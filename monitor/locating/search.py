@@ -68,7 +68,17 @@ class Peaks:
 class Search:
     """`decay` and `noise` are first guesses, which it improves unless they are `given`."""
 
-    def __init__(self, field: Field, peaks: Peaks, given: Settings, spacing: float, decay: float, noise: float, known: Places, likely: Places) -> None:
+    def __init__(
+        self,
+        field: Field,
+        peaks: Peaks,
+        given: Settings,
+        spacing: float,
+        decay: float,
+        noise: float,
+        known: Places,
+        likely: Places,
+    ) -> None:
         self._field, self._peaks, self._given, self._spacing = field, peaks, given, spacing
         self.decay = self._first_decay = decay
         self.noise = noise

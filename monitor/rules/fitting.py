@@ -24,7 +24,6 @@ _FOLDS = 5
 _LEAST_TO_HOLD_OUT = 50  # rows; a smaller table is judged on itself
 _ENOUGH_HELD_OUT = 3000  # rows, after which no more folds are tried
 _MOST_TRIAL_ROWS = 30_000
-_LEAST_EXPECTED = 5.0  # a class that should have had this many such rows lacks them by chance less than 1 time in 100
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,7 @@ class Settings:
     normal: str | None = None  # the class whose control tolerances grade the numbers
     longest: int = LONGEST
     vote: Vote = "sets"
+    missed: float = 5.0  # rows that a class should have had of a kind, for their absence to be a veto
     depth: int | None = 1  # rules kept for each training row; None keeps every irredundant set as it was found
 
 
@@ -73,7 +73,7 @@ def learn_rules(
     if settings.vote == "coverings":
         coverings = sample.coverings(settings.longest, least_others=1)
     elif settings.vote == "cautious":
-        coverings = sample.coverings(settings.longest, least_expected=_LEAST_EXPECTED)
+        coverings = sample.coverings(settings.longest, least_expected=settings.missed)
     return Classifier.model_construct(
         classes=classes,
         features=tuple(features),

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from math import floor, log, log10
 from typing import Any, Self
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,11 @@ MOST_CATEGORIES = 100
 _NORMAL_PERCENTILES = (5, 95)
 _FEW_WORDS = 10
 _PLAIN_GRADES = 4
+
+
+def folded(word: str) -> str:
+    """The form in which categories and classes are compared."""
+    return normalize("NFKC", word).casefold()
 
 
 class Feature(Table):
@@ -44,9 +50,9 @@ class Feature(Table):
     def grade(self, column: Column) -> Codes:
         if not self.categories:
             return np.where(np.isnan(column), UNKNOWN, np.searchsorted(self.cuts, column))
-        grades = {category.casefold(): grade for grade, category in enumerate(self.categories)}
+        grades = {folded(category): grade for grade, category in enumerate(self.categories)}
         words = column.tolist()
-        spelled = {word: grades.get(word.casefold(), UNKNOWN) for word in set(words)}
+        spelled = {word: grades.get(folded(word), UNKNOWN) for word in set(words)}
         return np.fromiter(map(spelled.__getitem__, words), np.intp, len(words))
 
     def words(self, low: int, high: int) -> str:
@@ -63,7 +69,7 @@ def number_words(column: Column) -> tuple[tuple[str, ...], Codes]:
     counts = Counter(filter(None, column.tolist()))
     spellings: dict[str, str] = {}
     for word in sorted(counts, key=lambda word: (-counts[word], word)):
-        spellings.setdefault(word.casefold(), word)
+        spellings.setdefault(folded(word), word)
     found = tuple(spellings.values())
     return found, Feature(name="", categories=found).grade(column) if found else np.full(len(column), UNKNOWN)
 

@@ -76,7 +76,8 @@ def test_a_plc_that_stops_answering_is_never_shown_as_calm(lab, model, normal):
     rows = normal.copy()
     rows[1000:] = rows[999]
     rows["time_s"], rows["plc_up"][1000:] = normal["time_s"], False
-    (alert,) = Monitor(lab, model).process(rows)[0]
+    alert, diagnosed = Monitor(lab, model).process(rows)[0]
+    assert diagnosed.diagnosis == "lost frames"
     assert alert.message.startswith("The PLC does not answer")
     assert alert.time_s == pytest.approx(rows["time_s"][999] + 1, abs=0.25)
 
