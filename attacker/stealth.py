@@ -14,7 +14,7 @@ from ..core.signals import NO_READING, from_word, to_word
 from .drill import Attack
 
 _SHAPE_POINTS = 1000
-_GEOMETRIC_START = 0.01  # of its last residual, unless the drill gives `alpha`
+_GEOMETRIC_START = 0.1  # of its last residual, unless the drill gives `alpha`
 _LEAST_LISTENING_S = 20.0
 _SETTLED = 2.0  # times a filter's memory, after which it no longer matters when it began
 _NOISY_PACE = 0.25  # deviations, for residuals that have their own noise too

@@ -81,4 +81,6 @@ def measure() -> Iterator[Figure]:
     yield Figure("Stealthy attacks of an hour that raise no alarm", "", f"{sum(silent)} of {len(silent)}")
     for words, several in (("one sensor", False), ("two sensors", True)):
         speed = float(np.median([each.speed for each in outcomes if each.case.startswith("both") == several]))
-        yield Figure(f"Virtual drill with a stealthy attack on {words}", "500 times", f"{speed:,.0f} times", speed > 500)
+        yield Figure(
+            f"Virtual drill with a stealthy attack on {words}", "500 times", f"{speed:,.0f} times", speed > 500
+        )

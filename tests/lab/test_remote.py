@@ -130,3 +130,17 @@ def test_a_message_is_good_once_and_in_one_conversation():
     for seal in (reader, Seal(b"key", greeting(), greetings[1])):
         with pytest.raises(Forged):
             seal.open(line)
+
+
+def test_a_stealthy_drill_takes_the_model_along_and_is_refused_without(hosts, model):
+    drill = Drill(duration=60, attack=[{"kind": "surge", "signal": "L1"}]).aimed(hosts.lab, "test")
+    with pytest.raises(LabError, match="needs the monitor's model"):
+        RemoteAttacker(hosts.lab, hosts.address, drill, 1, print)
+    remote = RemoteAttacker(hosts.lab, hosts.address, drill, 1, print, model)
+    remote.tick(0)
+    for counter in range(1, 400):
+        hosts.attacker.tamper(2, 4, 0, [1500, 3500, 0, 1000, 15, counter])
+        level, *rest = hosts.attacker.tamper(1, 4, 0, [1500, 3500, 0, 7, counter])
+    remote.abort(1)
+    assert rest == [3500, 0, 7, 399]
+    assert 1475 < level < 1490, "20 s of listening, and then 0.005 mm a scan"

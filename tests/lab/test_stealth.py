@@ -35,7 +35,7 @@ def test_each_kind_is_silent_while_it_lasts_and_has_its_own_shape(run_of, kind):
     first_second = between(score, 30, 31)["L1.cusum"].max()
     assert first_second > 0.7 if kind == "surge" else first_second < 0.4
     halfway, last = lie(run, "L1", 105, 115), lie(run, "L1", 185, 190)
-    assert (-4 < last < -1.5 and halfway > -1.5) if kind == "geometric" else (-13 < last < -7 and halfway < -4)
+    assert (-8 < last < -3 and halfway > last / 2) if kind == "geometric" else (-13 < last < -7 and halfway < -4)
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,9 @@ def test_a_whole_zone_is_spoofed_from_the_first_scan_in_silence(run_of):
 
 
 def test_two_thermometers_that_agree_go_much_further_than_one(run_of):
-    alone, both = (run_of(240, *({"kind": "surge", "signal": name} for name in names)) for names in (["T2"], ["T2", "T1"]))
+    alone, both = (
+        run_of(240, *({"kind": "surge", "signal": name} for name in names)) for names in (["T2"], ["T2", "T1"])
+    )
     assert judge(alone).alarms == judge(both).alarms == []
     assert lie(both, "T2", 230, 240) < -0.4
     assert -0.15 < lie(alone, "T2", 230, 240) < -0.04

@@ -22,9 +22,9 @@ def test_findings_close_together_are_one_alarm_and_its_time_does_not_count():
 
 
 def test_a_measured_time_agrees_with_the_normal_distribution():
-    score = np.abs(np.random.default_rng(1).standard_normal(200_000)) / NormalDist().inv_cdf(1 - 0.5 / 1000)
+    score = np.abs(np.random.default_rng(3).standard_normal(200_000)) / NormalDist().inv_cdf(1 - 0.5 / 1000)
     basis, (value, low, high) = between_false_alarms(tally(np.arange(200_000.0), score, 0.5), level(1))
-    assert basis == "measured"
+    assert (basis, value) == ("measured", pytest.approx(200_000 / (score >= 1).sum(), rel=0.01))
     assert 0.7 * value < low < 1000 < high < 1.3 * value
 
 
@@ -43,7 +43,9 @@ def test_without_any_alarm_there_is_only_a_bound():
 
 
 def test_the_command_ranks_the_detectors_on_the_reactor(tmp_path):
-    done = tanklab("tradeoff", "--plant", "reactor", "--seeds", 2, "--rounds", 1, "--workers", 1, "--json", cwd=tmp_path)
+    done = tanklab(
+        "tradeoff", "--plant", "reactor", "--seeds", 2, "--rounds", 1, "--workers", 1, "--json", cwd=tmp_path
+    )
     result = json.loads(done.stdout)
     fitted = {point["detector"]: point for point in result["points"] if point["threshold"] == 1}
     harm = [fitted[name]["deviation"] for name in ("range", "stateless", "sprt", "cusum", "standard")]

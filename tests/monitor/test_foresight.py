@@ -52,7 +52,9 @@ def test_a_geometric_attack_takes_no_credit_for_its_small_early_samples():
     beta = Allowance(CARDENAS, 0).largest_scale(shape.tolist(), 1)
     closed_form = 20 * 0.5 / (0.5 * (1 - 0.5**10))
     assert beta == pytest.approx(14.8571, abs=1e-4)
-    assert [RunningSum(0).add(each * shape - 1)[-1] for each in (beta, closed_form)] == pytest.approx([10, 14.768], 1e-4)
+    assert [RunningSum(0).add(each * shape - 1)[-1] for each in (beta, closed_form)] == pytest.approx(
+        [10, 14.768], 1e-4
+    )
 
 
 def test_a_margin_comes_off_both_the_threshold_and_each_residual():
