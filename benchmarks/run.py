@@ -10,6 +10,7 @@ SECTIONS = (
     "sequential",
     "live",
     "node",
+    "reactor",
     "recordings",
     "room",
     "campaign",

@@ -40,6 +40,9 @@ class Rig:
     workspace: Workspace
     rehearsal: bool
 
+    def __post_init__(self) -> None:
+        self.workspace.lab.require_hardware()
+
     def file(self, name: str) -> Path:
         return self.workspace.kept(name, self.rehearsal)
 
@@ -56,7 +59,6 @@ class Rig:
 
     @contextmanager
     def site(self, seed: int = 1, drill: Drill | None = None, pcap: bool = False) -> Iterator[WaterSite]:
-        self.workspace.lab.require_hardware()
         if self.rehearsal:
             yield RehearsalSite(self.workspace, self.calibration, seed, drill)
             return

@@ -60,7 +60,7 @@ FUNCTION Moved : REAL
 END_FUNCTION
 
 (* The PLC's half of the response, as docs/response.md describes it. The monitor asks for estimates, one bit a sensor.
-   Nothing that is written to the PLC lifts a guard, and `state` tells every monitor what is going on. *)
+   Nothing that is written to the PLC lifts `in_danger`, and `state` tells every monitor what is going on. *)
 FUNCTION_BLOCK Response
   VAR_INPUT
     request : WORD;

@@ -46,7 +46,7 @@ FUNCTION_BLOCK Freshness
 END_FUNCTION_BLOCK
 
 (* The PLC's half of the response, as docs/response.md describes it. The monitor asks for estimates, one bit a sensor.
-   Nothing that is written to the PLC lifts a guard, and `state` tells every monitor what is going on. *)
+   Nothing that is written to the PLC lifts `in_danger`, and `state` tells every monitor what is going on. *)
 FUNCTION_BLOCK Response
   VAR_INPUT
     request : WORD;
