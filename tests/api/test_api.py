@@ -9,6 +9,7 @@ from support import tanklab
 
 from tanklab import api
 from tanklab.attacker.kinds import KINDS
+from tanklab.core.description import SHIPPED_LABS
 from tanklab.lab import plugins
 from tanklab.monitor.catalogue import DATA_DETECTORS
 from tanklab.plant import PLANTS
@@ -59,6 +60,8 @@ def test_running_a_drill(capsys):
 
 
 def test_an_own_detector(tmp_path):
+    shipped = (SHIPPED_LABS / "tanks.toml").read_text(encoding="utf-8")
+    Path("lab.toml").write_text(shipped.replace("[mock]", "[mock]\ncommissioning_rounds = 1"), encoding="utf-8")
     api.load(EXAMPLES / "own_detector.py")
     run = api.run("level-bias", detectors="jump")
     assert (run.verdict.attacks[0].detector, run.verdict.false_alarms) == ("jump", 0)
