@@ -7,6 +7,7 @@ SECTIONS = (
     "speed",
     "false_alarms",
     "delays",
+    "stealth",
     "sequential",
     "live",
     "node",
