@@ -48,7 +48,7 @@ class Sampled(LabDetector):
 
     @classmethod
     def of(cls, kind: type[DataDetector]) -> type["Sampled"]:
-        return type(kind.__name__, (cls,), {"kind": kind, "name": kind.name})
+        return type(kind.__name__, (cls,), {"kind": kind, "name": kind.name, "__doc__": kind.__doc__ or ""})
 
     @classmethod
     def learn(cls, lab: Lab, normal: Evidence) -> Parameters:

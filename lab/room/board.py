@@ -66,6 +66,7 @@ class Board:
         self._lab = lab
         self.trend = Trend(trend_step(lab))
         self.picture: Mapping[str, Any] = {}  # replaced whole, so that any thread may read it
+        self.floor: Mapping[str, Any] | None = None
         self.updated_at = time.monotonic()
         self._expected = dict.fromkeys(lab.sensors, np.nan)
         self._peaks: dict[str, float] = {}
@@ -104,6 +105,7 @@ class Board:
             "nodes": {zone: bool(each[-1]) for zone, each in fresh.items()},
             "detectors": detectors,
         }
+        self.floor = monitor.floor_picture()
         self.updated_at = time.monotonic()
 
     def _detectors(self, monitor: Monitor) -> list[dict[str, Any]]:

@@ -109,6 +109,7 @@ class Operator:
         }
         return {
             "picture": encoded(session.board.picture),
+            "floor": encoded(session.board.floor),
             "status": encoded(status),
             "alarms": self._alarms(session.alarms.revision),
             "statistics": encoded(session.alarms.statistics()),
