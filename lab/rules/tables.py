@@ -18,6 +18,7 @@ from ...monitor.rules.grading import Column, folded
 
 MOST_VALUES = 50_000_000
 MOST_COLUMNS = 1000
+LARGEST_TABLE = 500 * MEGABYTE
 LARGEST_MODEL = 100 * MEGABYTE
 # Among words, these two are categories like any other.
 _NO_WORD = [word for word in MISSING if word not in ("none", "-")]
@@ -42,6 +43,8 @@ def _column(block: Block, name: str) -> Column:
 
 def fit_table(path: Path, label: str, settings: Settings, ignore: Collection[str], categorical: Collection[str]) -> Fit:
     table = open_table(path, [label])
+    if path.stat().st_size > LARGEST_TABLE:
+        raise LabError(f"{path}: over the limit of {LARGEST_TABLE // MEGABYTE} MB; fit on a sample of its rows")
     (label,), left_out, as_words = table.require([label]), table.require(ignore), table.require(categorical)
     # Under a header, a column without a name is a row index.
     names = [name for name in table.names if name not in (label, *left_out, *(table.unnamed if table.headed else ()))]

@@ -1,5 +1,6 @@
 """Gives each alarm its diagnosis, once its consequences have had time to show."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -48,12 +49,11 @@ class Casebook:
         events = list(self._events(rows, alerts)) if alerts or self._waiting else ()
         if (now := rows["time_s"][-1]) > self._trim_at_s:
             self._trim_at_s = now + self._reach_s / 4
-            self._history = bytearray(self._between(rows, now - self._reach_s, now).tobytes())
+            del self._history[: self._bytes_until(rows, now - self._reach_s)]
         return events
 
-    def _between(self, like: Rows, start: float, end: float) -> Rows:
-        rows = np.frombuffer(self._history, like.dtype)
-        return rows[slice(*np.searchsorted(rows["time_s"], (start, end), "right"))].copy()
+    def _bytes_until(self, like: Rows, moment_s: float) -> int:
+        return like.itemsize * bisect_right(np.frombuffer(self._history, like.dtype)["time_s"], moment_s)
 
     def _events(self, rows: Rows, alerts: Sequence[Alert]) -> Iterator[Alert | Case]:
         for alert in alerts:
@@ -78,7 +78,8 @@ class Casebook:
         """At the first row from that moment on."""
         waiting = self._waiting.pop(alarm)
         now = float(rows["time_s"][np.searchsorted(rows["time_s"], moment_s)])
-        history = self._between(rows, now - self._reach_s, now)
+        start, end = (self._bytes_until(rows, moment) for moment in (now - self._reach_s, now))
+        history = np.frombuffer(self._history[start:end], rows.dtype)
         found = symptoms(self._lab, self._model, history, waiting.raised, waiting.latest)
         return Case(waiting.raised, waiting.latest, round(now, 3), found)
 

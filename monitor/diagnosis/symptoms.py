@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import nan, sqrt
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from ...core.description import Lab
 from ...core.view import Rows
 from ..alerts import Alert
 from ..blame import driven_by
-from ..evidence import Evidence, Floats, Sifter
+from ..evidence import Evidence, Flags, Floats, Sifter
 from ..model import Model
 from ..observer import Observer
 from ..rules.grading import Codes, Feature
@@ -33,6 +34,7 @@ _LEAST_RUNS = 20
 _LEAST_TURNS = 0.4  # white noise turns at two changes in three
 _LEAST_MOVE = 6.0  # deviations, which noise does not reach from one sample to the next
 _PLAIN_JUMP = 30.0  # deviations, of which a good part at once is a jump, whatever follows
+_NEARLY_NONE = 0.1  # of an error
 _LEAST_TELLING = 1.0  # deviations by which a lie must move the balances, for them to have a say
 
 _SEEN = ("not seen", "seen")
@@ -42,14 +44,14 @@ BAD = Feature(name="the share of levels or temperatures flagged bad", cuts=(0.1,
 ECHO = Feature(name="the share of readings that repeat an earlier stretch", cuts=(0.12,))
 ROLE = Feature(name="the suspect", categories=("a level", "a temperature", "a flow"))
 BAD_FLOW = Feature(name="a bad flag on the flow", categories=_SEEN)
-STILL = Feature(name="the share of the time for which the reading stands still", cuts=(0.25, 0.95))
+STILL = Feature(name="the share of time at a standstill", cuts=(0.25, 0.95))
 NOISE = Feature(name="the noise, in deviations,", cuts=(1.4,))
-START = Feature(name="the reading's move at the alarm", categories=("none", "gradual", "a leap"))
+START = Feature(name="the reading's move at the alarm", categories=("absent", "gradual", "a leap"))
 SIZE = Feature(name="the error, in deviations,", cuts=(1.5, 15.0))
-SUDDEN = Feature(name="the share of the error that came at once", cuts=(0.55,))
+SUDDEN = Feature(name="the sudden share of the error", cuts=(0.55,))
 SIDE = Feature(name="the reading", categories=("too low", "too high"))
 BELIED = Feature(name="the flow", categories=("borne out by the levels", "belied by the levels", "without a witness"))
-FLIPPED = Feature(name="the share of the error left were one switch the other way", cuts=(0.1,))
+FLIPPED = Feature(name="the flow's error", categories=("that of a flipped switch", "not that of a flipped switch"))
 # Their cuts are control tolerances that hold on any rig, with room for a busy computer.
 FEATURES = (SETPOINT, LOST, BAD, ECHO, ROLE, BAD_FLOW, STILL, NOISE, START, SIZE, SUDDEN, SIDE, BELIED, FLIPPED)
 _Found = dict[Feature, float | str]
@@ -105,12 +107,20 @@ def _suspect(lab: Lab, alert: Alert) -> str | None:
 
 def _link(lab: Lab, evidence: Evidence, at: Floats) -> _Found:
     # Only the start counts, so that a short outage reads like a long one.
-    around = (at >= -_ONSET) & (at <= _SOON)
-    scans = max(float(np.ptp(at[around])), 1.0)
-    fresh = {zone: around & (evidence.steps[zone] > 0) for zone in lab.zones}
-    flagged = [~evidence.good[name][fresh[sensor.zone]] for name, sensor in lab.sensors.items() if sensor.rate]
+    around, before = (at >= -_ONSET) & (at <= _SOON), at < -2 * _SOON
+
+    def arriving(zone: int, span: Flags) -> float:
+        return np.count_nonzero(evidence.steps[zone][span]) / max(float(np.ptp(at[span])), 1.0)
+
+    # A slow PLC misses samples at the best of times.
+    usual = {zone: arriving(zone, before) if before.sum() > _SOON else 1.0 for zone in lab.zones}
+    flagged = [
+        ~evidence.good[name][around & (evidence.steps[sensor.zone] > 0)]
+        for name, sensor in lab.sensors.items()
+        if sensor.rate
+    ]
     return {
-        LOST: max(0.0, 1 - min(int(rows.sum()) for rows in fresh.values()) / scans),
+        LOST: max(0.0, 1 - min(arriving(zone, around) / (usual[zone] or 1.0) for zone in lab.zones)),
         BAD: max((float(flags.mean()) for flags in flagged if len(flags)), default=0.0),
     }
 
@@ -173,8 +183,8 @@ def _of_suspect(lab: Lab, model: Model, suspect: str, evidence: Evidence, at: Fl
     }
 
 
-def _flipped(lab: Lab, model: Model, flow: str, values: Mapping[str, Floats], rows: Codes) -> float:
-    """Near zero if, whenever the flow is far out, it reads just as it would with one switch the other way."""
+def _flipped(lab: Lab, model: Model, flow: str, values: Mapping[str, Floats], rows: Codes) -> str:
+    """Whether, whenever the flow is far out, it reads just as it would with one switch the other way."""
     learned = model.sensors[flow]
     switches = [name for name in lab.sensors[flow].drivers if name in lab.actuators]
     shares = []
@@ -183,7 +193,7 @@ def _flipped(lab: Lab, model: Model, flow: str, values: Mapping[str, Floats], ro
         if (error := abs(now[flow] - learned.steady(now))) > SIZE.cuts[-1] * sqrt(learned.noise_variance):
             supposed = (now | {name: lab.actuators[name].full - now[name]} for name in switches)
             shares.append(min(abs(now[flow] - learned.steady(each)) for each in supposed) / error)
-    return float(np.median(shares)) if shares else 1.0
+    return FLIPPED.categories[not shares or median(shares) > _NEARLY_NONE]
 
 
 def _shape(trace: _Trace) -> _Found:
@@ -201,7 +211,7 @@ def _shape(trace: _Trace) -> _Found:
     both = np.array([onset.reading, onset.error])
     leap, move = float(np.abs(np.diff(both)).min(axis=0).max()), float(np.ptp(both, axis=1).min())
     leaps = leap > _LEAST_MOVE * trace.noise and leap > move / 2
-    found[START] = "a leap" if leaps else "gradual" if move > 2 * _LEAST_MOVE * trace.noise else "none"
+    found[START] = "a leap" if leaps else "gradual" if move > 2 * _LEAST_MOVE * trace.noise else "absent"
     found[STILL] = float(changes[0] / after.at[-1]) if len(changes) else 1.0
     if _beyond(found, STILL):
         return found
