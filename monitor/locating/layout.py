@@ -11,6 +11,7 @@ Flags = NDArray[np.bool_]
 Places = NDArray[np.complex128]
 
 AROUND = 9  # a sensor and its neighbours
+_MEAN_AROUND = (4 + 4 * 2**0.5) / AROUND  # their mean distance on a unit grid
 _SAMPLE = 200
 
 
@@ -52,4 +53,4 @@ class Layout:
         """That of the square grid which would be as dense."""
         sample = self.places[self.sample]
         distances = abs(self.places[self.nearest(sample, AROUND)] - sample[:, None])
-        return float(np.median(distances.mean(axis=1))) / 1.1
+        return float(np.median(distances.mean(axis=1))) / _MEAN_AROUND

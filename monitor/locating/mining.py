@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,9 @@ _SNAPSHOTS_TO_LEARN_FROM = 15
 _WILDEST = 1e6  # times the spread of the readings
 # A first search is believed if its decay length stays near the guess, and it has either many sources or little noise.
 _NEAR_THE_GUESS, _MANY_SOURCES, _CLEAN_FIT = 1.35, 10, 0.02
-_OTHER_GUESSES = (0.55, 2.0, 3.5)  # in spacings
+_RESTARTS = 3
+_OTHER_GUESSES = (0.55, 2.0, 4.0)  # in spacings
+_NOTHING_GIVEN = Settings()
 
 
 class Source(NamedTuple):
@@ -34,7 +37,7 @@ class Located(NamedTuple):
 def locate(
     layout: Layout,
     readings: Floats,
-    given: Settings = Settings(),
+    given: Settings = _NOTHING_GIVEN,
     known: Sequence[complex] = (),
     likely: Sequence[complex] = (),
 ) -> Located:
@@ -60,8 +63,12 @@ def locate(
 
     best = search(given.decay or spacing)
     if not given.decay and not _convincing(best, spacing):
-        guesses = [best.decay] * (best.decay != spacing) + [spacing * guess for guess in _OTHER_GUESSES]
-        best = max([best, *map(search, guesses)], key=lambda each: each.score(max(1.0, 30 * noise)))
+        likeliest = partial(max, key=cache(lambda each: each.score(max(1.0, 30 * noise))))
+        best = likeliest([best, *(search(spacing * guess) for guess in _OTHER_GUESSES)])
+        # The likeliest may have stopped short of the true decay length, or got there too late to find every source.
+        for _ in range(_RESTARTS):
+            if not len(best.sources) or best is (best := likeliest([best, search(best.decay)])):
+                break
 
     columns = (best.sources.place.real, best.sources.place.imag, best.sources.energy * unit, best.confidence)
     found = [Source(*row) for row in np.column_stack(columns).tolist()]

@@ -13,6 +13,7 @@ THRESHOLD_IN_NOISE = 10.0
 _EVIDENCE_TO_JOIN, _LEAST_EVIDENCE, _EVIDENCE_TO_SPLIT = 3.0, 12.0, 16.0
 _ROUNDS, _LENIENT_ROUNDS, _LENIENCY = 6, 2, 0.4
 _STARTS = 5
+_TRIALS, _LEAST_TRIALS = 4, 24  # in a round: for each area that one source's links cover, and in all
 _JOINT_STEPS = 6
 # A new source is far from fitting, so its noise starts at this share of its energy, and cools.
 _COOLING = np.geomspace(0.2, 0.03, 6)
@@ -83,7 +84,7 @@ class Search:
         self.decay = self._first_decay = decay
         self.noise = noise
         self._link_count = int(_LINKS * min(max(decay / spacing, 1), 4) ** 2)
-        self.confidence = np.zeros(0)
+        self.confidence, self._merit = np.zeros(0), 0.0
         self.sources = self._seeded(known, known=True) + self._seeded(likely, known=False)
         self._run()
 
@@ -109,7 +110,11 @@ class Search:
         return Sources.at(places, np.maximum(_lift(implied), self.noise), np.zeros(len(places)), known)
 
     def _run(self) -> None:
-        lenient = False
+        lenient, best, best_merit = (
+            False,
+            (self.sources[self.sources.known], self.confidence, self.decay, self.noise),
+            -np.inf,
+        )
         for number in range(_ROUNDS):
             thorough, before = number > 0 or self._peaks.few, self.sources
             self.sources = self._distinct(before + self._trials(thorough))
@@ -118,22 +123,33 @@ class Search:
             if len(self.sources) > len(before) or not number or lenient:
                 self._verify(_LENIENCY if early else 1.0)
             lenient = early and len(self.sources) > 0
+            # Trials on faults can drag down what had stood, so the best round is kept.
+            if not lenient and self._merit > best_merit:
+                best, best_merit = (self.sources, self.confidence, self.decay, self.noise), self._merit
             unchanged = len(before) == len(self.sources) and (
                 not len(before)
                 or abs(self.sources.place[self.sources.nearest(before.place, 1)[:, 0]] - before.place).max()
                 < _MOVED * self.decay
             )
             if thorough and unchanged and not lenient:
-                return
+                break
+        self.sources, self.confidence, self.decay, self.noise = best
 
     def _trials(self, thorough: bool) -> Sources:
         """A source for each peak of what is unexplained, fitted on its own. The likeliest come first."""
         readings, around = self._field.readings, self._peaks.around
         peaks, lift = self._peaks.of(readings[around] - self.sources.arriving(self._at(around), self.decay), thorough)
+        if len(self.sources) and not self._peaks.few:
+            # Most are only ripples on a background that is known by now, and linking them would take longest of all.
+            background = self.sources.background[self.sources.nearest(self._at(peaks), 1)[:, 0]]
+            above = lift > background + 0.15 * self.threshold
+            peaks, lift = peaks[above], lift[above]
         links = self._links(self._at(peaks))
         others = self.sources.arriving(self._at(links), self.decay)
         low = np.sort(readings[links] - others, axis=1)[:, links.shape[1] // 6] * (not self._field.zeroed)
         clear = lift - low > self.threshold * (0.075 if self._peaks.few else 0.3)
+        # Where signals carry far, a hill has many peaks. The clearest will do, as the next round looks again.
+        clear[np.argsort(low - lift)[max(_TRIALS * len(readings) // self._link_count, _LEAST_TRIALS) :]] = False
         if not clear.any():
             return self.sources[np.zeros(0, np.intp)]
         links, others, lift, low = links[clear], others[clear], lift[clear], low[clear]
@@ -142,12 +158,13 @@ class Search:
         inner, outer = (falloff(at[:, rank] - at[:, 0], self.decay) for rank in (AROUND * 2 // 3, -3))
         energy = (lift - low) / np.maximum(inner - outer * (not self._field.zeroed), 0.05)
         graph, best, noise = self._best_of(
-            at[:, : _STARTS if thorough else 1], energy, low - energy * outer, links, others
+            at[:, : _STARTS if thorough or len(at) < _LEAST_TRIALS else 1], energy, low - energy * outer, links, others
         )
         evidence = graph.evidence(noise)[best]
         order = np.argsort(-evidence)
         found = graph.sources[best[order]]
-        return found[(evidence[order] > _EVIDENCE_TO_JOIN) & (found.energy > self.threshold / 2)]
+        proof, faintest = (_EVIDENCE_TO_JOIN, 0.5) if self._peaks.few else (2 * _EVIDENCE_TO_JOIN, 1)
+        return found[(evidence[order] > proof) & (found.energy > faintest * self.threshold)]
 
     def _best_of(
         self, starts: Places, energy: Floats, background: Floats, links: Indices, others: Floats
@@ -183,9 +200,10 @@ class Search:
                 self.sources = self._merged(noise)
                 if len(self.sources) == count:
                     self.noise, self.confidence = noise, graph.agreeing(noise).mean(axis=1)[order]
+                    self._merit = float((evidence[~sources.known] - _EVIDENCE_TO_SPLIT / 2).sum())
                     return
             settled = True
-        self.confidence = np.zeros(0)
+        self.confidence, self._merit, self.decay = np.zeros(0), 0.0, self._first_decay
 
     def _fit_together(self, rivals: Indices, noise: float) -> tuple[Graph, float]:
         links = self._links(self.sources.place)
