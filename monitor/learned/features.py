@@ -1,16 +1,18 @@
 """From readings to what predictors are made of. Arrays here are by signal and then by row."""
 
 from collections.abc import Iterator, Sequence
+from math import isnan
 
 import numpy as np
 
 from ..evidence import Flags, Floats
-from .model import Profile
+from .model import DOUBT, KINDS, LAST, MEMORY, NOW, Profile
 
-PIECE = 256  # rows at a time, which stay in the processor's cache
+_STRIDE = 16
+PIECE = _STRIDE**2  # rows at a time, which stay in the processor's cache
 # A reading counts as no further from its normal range than this many times its width, so a wild one fades soon.
 _REACH, _DRIFTING_REACH = 3.0, 1e5
-_STRIDE = 32
+_LEAST_WEIGHT, _NEGLIGIBLE = 1e-4, 1e-13
 
 
 def column(values: Sequence[float] | Floats) -> Floats:
@@ -19,10 +21,10 @@ def column(values: Sequence[float] | Floats) -> Floats:
 
 def pieces(breaks: Flags) -> Iterator[slice]:
     """Short runs of rows, with a break only at a run's start."""
-    cuts = [0, *breaks.nonzero()[0].tolist(), len(breaks)]
-    for begin, end in zip(cuts, cuts[1:], strict=False):  # noqa: RUF007, as pairwise is slower on a single row
-        for start in range(begin, end, PIECE):
-            yield slice(start, min(start + PIECE, end))
+    begin = 0
+    for end in (*breaks.nonzero()[0].tolist(), len(breaks)):
+        while begin < end:
+            yield slice(begin, begin := min(begin + PIECE, end))
 
 
 class Smoother:
@@ -33,23 +35,30 @@ class Smoother:
 
     def __init__(self, rate: float) -> None:
         lag = np.arange(_STRIDE) - np.arange(_STRIDE)[:, None]
-        weights = np.triu(rate * (1 - rate) ** np.abs(lag))
-        self._weights = [weights[:size, :size].copy() for size in range(_STRIDE + 1)]
-        self._carried = np.array((1 - rate) / rate)
+        self._odds = np.array((1 - rate) / rate)
+        within = np.triu(rate * (1 - rate) ** np.abs(lag))
+        self._within = [within[:size, :size].copy() for size in range(_STRIDE + 1)]
+        self._across = np.triu(self._odds * (1 - rate) ** (_STRIDE * np.abs(lag - 1)), 1)
         self.restart()
 
     def restart(self) -> None:
-        self.latest: Floats = np.zeros((1, 1))
+        self._past: Floats = np.zeros((1, 1))
 
     def smooth(self, values: Floats) -> Floats:
-        """`values` must be finite, and are overwritten."""
-        smoothed = np.empty(values.shape)
-        for start in range(0, values.shape[1], _STRIDE):
-            part, out = values[:, start : start + _STRIDE], smoothed[:, start : start + _STRIDE]
-            first = part[:, :1]
-            first += self.latest * self._carried
-            self.latest = np.matmul(part, self._weights[part.shape[1]], out)[:, -1:]
-        self.latest = self.latest.copy()
+        """`values` are at most a piece. They must be finite, and are overwritten."""
+        rows = values.shape[1]
+        if rows > _STRIDE and (odd := rows % _STRIDE):
+            return np.hstack((self.smooth(values[:, :-odd].copy()), self.smooth(values[:, -odd:])))
+        # The past enters as an addition to the first value, of the piece and of each stride in it.
+        first = values[:, :1]
+        first += self._past
+        if rows <= _STRIDE:
+            smoothed: Floats = values.dot(self._within[rows])
+        else:
+            strides, within, count = values.reshape(-1, _STRIDE), self._within[-1], rows // _STRIDE
+            strides[:, 0] += (strides.dot(within[:, -1]).reshape(-1, count) @ self._across[:count, :count]).ravel()
+            smoothed = strides.dot(within).reshape(-1, rows)
+        self._past = smoothed[:, -1:] * self._odds
         return smoothed
 
 
@@ -61,41 +70,39 @@ class Features:
     """
 
     def __init__(self, profiles: Sequence[Profile], memory: int) -> None:
-        self._count = len(profiles)
         self._mean, self._scale = column([p.mean for p in profiles]), column([p.scale for p in profiles])
         reach = [(_DRIFTING_REACH if p.drifts else _REACH) * max(p.high - p.low, 1.0) for p in profiles]
         self._lowest = self._mean + self._scale * (column([p.low for p in profiles]) - column(reach))
         self._highest = self._mean + self._scale * (column([p.high for p in profiles]) + column(reach))
-        self._smoother = Smoother(1 / memory)
-        self._tiny = np.array(1e-12)
+        self._sums, self._lacks = Smoother(1 / memory), Smoother(1 / memory)
+        self._memory = memory
         self.restart()
 
     def restart(self) -> None:
-        self._smoother.restart()
-        self._last = np.full((self._count, 1), np.nan)
+        self._sums.restart()
+        self._lacks.restart()
+        self._last = np.full(self._mean.shape, np.nan)
+        self._doubtful = self._fresh = True
 
-    def of(self, matrix: Floats, spare: int = 0) -> tuple[Floats, bool]:
-        """The features of a piece with room for `spare` more, and whether any is missing."""
-        count, rows = self._count, len(matrix)
-        features = np.empty((1 + 4 * count + spare, rows))
-        features[0] = 1.0
-        now, last = features[1 : 1 + count], features[1 + count : 1 + 2 * count]
-        memory, doubt = features[1 + 2 * count : 1 + 3 * count], features[1 + 3 * count : 1 + 4 * count]
-        np.maximum(matrix.T, self._lowest, out=now)
-        np.minimum(now, self._highest, out=now)
+    def of(self, matrix: Floats) -> tuple[Floats, bool]:
+        """A piece's features by kind, signal and row, and whether any is missing."""
+        features = np.zeros((KINDS, len(self._mean), len(matrix)))
+        now, last = features[NOW], features[LAST]
+        np.minimum(np.maximum(matrix.T, self._lowest), self._highest, out=now)
         now -= self._mean
         now /= self._scale
-        last[:, :1] = self._last
-        last[:, 1:] = now[:, :-1]
+        np.concatenate((self._last, now[:, :-1]), 1, last)
         self._last = now[:, -1:]
-
-        both = features[1 : 1 + 2 * count].ravel()
-        gaps = bool((total := both.dot(both)) != total)
-        memory[:] = np.nan_to_num(last) if gaps else last
-        doubt[:] = ~np.isnan(last) if gaps else 1.0
-        sums = self._smoother.smooth(features[1 + 2 * count : 1 + 4 * count])
-        weight = sums[count:] + self._tiny
-        np.divide(sums[:count], weight, memory)
-        np.reciprocal(weight, doubt)
-        doubt -= features[0]
+        gaps = isnan(np.vdot(now, last))
+        features[MEMORY] = self._sums.smooth(np.where(np.isnan(last), 0.0, last) if gaps else last.copy())
+        if gaps or self._doubtful:
+            absent = np.isnan(last).astype(np.float64)
+            if self._fresh:
+                # The first row stands for the whole unseen past.
+                absent[:, 0], self._fresh = self._memory, False
+            lack = self._lacks.smooth(absent)
+            weight = np.maximum(1 - lack, _LEAST_WEIGHT)
+            features[MEMORY] /= weight
+            np.divide(lack, weight, features[DOUBT])
+            self._doubtful = bool(lack[:, -1].max() > _NEGLIGIBLE)
         return features, gaps

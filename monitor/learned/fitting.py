@@ -11,12 +11,12 @@ from ...core.errors import LabError
 from ..evidence import Flags, Floats
 from ..readings import Readings, Signals
 from .features import Features, pieces
-from .invariants import fit_bounds
-from .limits import joint_limit, signal_limits
-from .model import DOUBT, MEMORY, NOW, TESTS, Profile, Relations, SparseModel
+from .invariants import STRETCHES, fit_bounds
+from .limits import caution, joint_limit, signal_limits
+from .model import DOUBT, MEMORY, NOW, TESTS, Predictor, Profile, Relations, SparseModel
 from .predictors import fit_predictors
 from .residuals import Residuals, whitening
-from .statistics import FAST, JOINT, Statistics, distance
+from .statistics import MEDIUM, Statistics, distance
 from .survey import THINNED_ROWS, memory_for, survey, without_glitches
 
 FOLDS = 5
@@ -40,51 +40,71 @@ def fit(signals: Signals, normal: Readings) -> SparseModel:
     size = min(rows, _SAMPLED_ROWS, _SAMPLED_VALUES // count)
     sampled = np.sort(np.random.default_rng(0).choice(rows, size, replace=False))
     features = _sample(Features(profiles, memory), matrix, breaks, sampled)
-    smoothed = _layers(_sample(Features(profiles, round(1 / FAST)), matrix, breaks, sampled))[MEMORY]
-    layers = _layers(features)
-    known = (layers[DOUBT] < 1) & ~np.isnan(layers[NOW])
-    sways = np.sqrt((np.where(known, layers[NOW] - layers[MEMORY], 0) ** 2).sum(1) / known.sum(1).clip(1))
+    smoothed = _sample(Features(profiles, round(1 / MEDIUM)), matrix, breaks, sampled)[MEMORY].copy()
+    known = (features[DOUBT] < 1) & ~np.isnan(features[NOW])
+    sways = np.sqrt((np.where(known, features[NOW] - features[MEMORY], 0) ** 2).sum(1) / known.sum(1).clip(1))
     profiles = [each.model_copy(update={"sway": sway}) for each, sway in zip(profiles, sways.tolist(), strict=True)]
 
-    edges = np.linspace(0, rows, FOLDS + 1).astype(int)
+    edges = np.arange(FOLDS + 1) * rows // FOLDS
     folds = [slice(*ends) for ends in pairwise(np.searchsorted(sampled, edges))]
+    actuators = np.array([info.actuator for info in signals.values()])
     *trials, final = (
-        Relations(predictors=predictors, **_joint(profiles, layers[NOW], smoothed, left_out, rounding))
+        Relations(predictors=predictors, **_joint(profiles, features[NOW], smoothed, left_out, rounding))
         for predictors, left_out in zip(
-            fit_predictors(profiles, features, folds, rounding), [*folds, slice(0)], strict=True
+            fit_predictors(profiles, features, folds, rounding, actuators), [*folds, slice(0)], strict=True
         )
     )
-    del features, layers, smoothed
+    del features, smoothed
 
-    stream, statistics = Features(profiles, memory), Statistics()
-    stride = max(rows // THINNED_ROWS, 1)
-    thinned, distances, peaks, farthest = [], [], np.zeros((len(TESTS), count)), 0.0
-    for trial, (begin, end) in zip(trials, pairwise(edges), strict=True):
-        residuals = Residuals(profiles, trial, (), rounding)
-        for piece in pieces(breaks[begin:end]):
-            if breaks[start := begin + piece.start]:
-                stream.restart()
-                statistics.restart()
-            own, gaps = stream.of(matrix[begin:end][piece], residuals.products)
-            tests = statistics.of(own, residuals.of(own, gaps))
-            joint = distance(tests[JOINT])
-            tests[JOINT] = statistics.creep(np.ones(1))
-            peaks, farthest = np.maximum(peaks, np.abs(tests).max(-1)), max(farthest, joint.max())
-            thinned.append(tests[..., -start % stride :: stride].copy())
-            distances.append(joint[-start % stride :: stride].copy())
+    series, peaks = _rehearse(profiles, memory, trials, final.spread, rounding, normal._replace(matrix=matrix))
+    # Widening a predictor's error widens its clipping along with its limits, so no test is put out of reach.
+    wider = caution(profiles, rows)
+    predictors = {
+        signal: Predictor(terms=each.terms, error=each.error * wider[signal])
+        for signal, each in final.predictors.items()
+    }
     return SparseModel(
         rows=rows,
         memory=memory,
         profiles=dict(zip(signals, profiles, strict=True)),
-        relations=final,
-        bounds=tuple(fit_bounds(profiles, list(signals.values()), matrix)),
-        limits=signal_limits(profiles, np.concatenate(thinned, -1), peaks, rows),
-        joint_limit=joint_limit(np.concatenate(distances), farthest, rows),
+        relations=final.model_copy(update={"predictors": predictors}),
+        bounds=tuple(fit_bounds(profiles, list(signals.values()), matrix, breaks)),
+        limits=signal_limits(
+            profiles, series[:-1].reshape(len(TESTS), count, -1), peaks[:, :-1].reshape(-1, len(TESTS), count), rows
+        ),
+        joint_limit=joint_limit(series[-1], peaks[:, -1], rows),
     )
 
 
-def _layers(features: Floats) -> Floats:
-    return features[1:].reshape(DOUBT + 1, -1, features.shape[1])
+def _rehearse(
+    profiles: Sequence[Profile],
+    memory: int,
+    trials: Sequence[Relations],
+    spread: Sequence[float],
+    rounding: Floats,
+    normal: Readings,
+) -> tuple[Floats, Floats]:
+    """Score each fold with the relations that were fitted without it.
+
+    Gives the statistics at evenly spaced rows, and their peaks by stretch. The last one is the joint distance.
+    """
+    stream, statistics, rows = Features(profiles, memory), Statistics(spread), len(normal.matrix)
+    residuals = [Residuals(profiles, trial, (), rounding) for trial in trials]
+    stride = max(rows // THINNED_ROWS, 1)
+    thinned, peaks = [], np.zeros((STRETCHES, len(TESTS) * len(profiles) + 1))
+    for stretch, (begin, end) in enumerate(pairwise(np.arange(STRETCHES + 1) * rows // STRETCHES)):
+        trial, (*_, matrix, breaks) = residuals[stretch * FOLDS // STRETCHES], normal.rows(slice(begin, end))
+        for piece in pieces(breaks):
+            if breaks[piece.start]:
+                stream.restart()
+                statistics.restart()
+            features, gaps = stream.of(matrix[piece])
+            quick = statistics.quick(features, trial.of(features, gaps))
+            creep, whitened = statistics.slow()
+            values = np.vstack((*quick, creep, distance(whitened)))
+            np.maximum(peaks[stretch], np.abs(values).max(1), out=peaks[stretch])
+            thinned.append(values[:, -(begin + piece.start) % stride :: stride].copy())
+    return np.hstack(thinned), peaks
 
 
 def _sample(stream: Features, matrix: Floats, breaks: Flags, rows: NDArray[np.intp]) -> Floats:
@@ -93,9 +113,9 @@ def _sample(stream: Features, matrix: Floats, breaks: Flags, rows: NDArray[np.in
             if breaks[piece.start]:
                 stream.restart()
             first, last = np.searchsorted(rows, (piece.start, piece.stop))
-            yield stream.of(matrix[piece])[0][:, rows[first:last] - piece.start]
+            yield stream.of(matrix[piece])[0][..., rows[first:last] - piece.start]
 
-    return np.concatenate(list(parts()), 1)
+    return np.concatenate(list(parts()), -1)
 
 
 def _joint(
@@ -106,7 +126,8 @@ def _joint(
     centre = now.mean(1, keepdims=True)
     now, smoothed = (now - centre)[steady], (smoothed - centre)[steady]
     covariance = smoothed @ smoothed.T / smoothed.shape[1]
-    spread = (whitening(covariance, rounding[steady]) @ now).std(1).clip(1)
+    spread = np.ones(len(profiles))
+    spread[steady] = (whitening(covariance, rounding[steady]) @ now).std(1).clip(1)
     return {
         "centre": centre[:, 0].tolist(),
         "steady": steady,

@@ -1,16 +1,18 @@
-"""Bounds that held in every normal row: each signal's range, and its range in each state of a switch."""
+"""Bounds that held in every normal row: each signal's range, its range in each state of a switch, and its pace."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..evidence import Floats
+from ..evidence import Flags, Floats
 from ..readings import SignalInfo
 from .model import Bound, Profile
 from .survey import columns
 
 MARGIN = 0.05  # of the range
+CHANGE_MARGIN = 0.3  # of the largest change
+STEPS = 1.0
 UNSEEN = 2.0  # times the distance from a stretch's usual extreme to the record
 STRETCHES = 20
 LEAST_VISITS = 20  # to each state of a switch
@@ -42,29 +44,45 @@ def _edges(profiles: Sequence[Profile], matrix: Floats, rows: NDArray[np.intp]) 
     return np.asarray(record + UNSEEN * (record - usual) * analogue)
 
 
-def _margin(profile: Profile, info: SignalInfo, values: Floats) -> float:
+def _least_margin(profile: Profile, info: SignalInfo, values: Floats) -> float:
     """A measurement in coarse steps may well take one more step. A state or a constant may not."""
-    width = profile.high - profile.low
     if profile.values == 1:
         return 1.0
     levels = np.unique(values[~np.isnan(values)])
     if info.actuator or set(levels[:3]) == {0, 1}:
-        return MARGIN * width
-    return max(MARGIN * width, 1.5 * float(np.median(np.diff(levels))) / profile.scale)
+        return 0.0
+    return 1.5 * float(np.median(np.diff(levels))) / profile.scale
 
 
-def fit_bounds(profiles: Sequence[Profile], infos: Sequence[SignalInfo], matrix: Floats) -> Iterator[Bound]:
-    ranges = _edges(profiles, matrix, np.arange(len(matrix)))
+def _change_bounds(signal: int, changes: Floats, least_margin: float) -> Iterator[Bound]:
+    peaks = np.array([np.fmax.reduce(part, initial=0.0) for part in np.array_split(np.abs(changes), STRETCHES)])
+    if record := peaks.max():
+        margin = max(CHANGE_MARGIN * record, least_margin)
+        offset = record + UNSEEN * (record - np.median(peaks)) + margin
+        yield from (Bound(signal=signal, side=side, offset=offset, margin=margin, change=True) for side in (-1, 1))
+
+
+def fit_bounds(
+    profiles: Sequence[Profile], infos: Sequence[SignalInfo], matrix: Floats, breaks: Flags
+) -> Iterator[Bound]:
+    seen = _edges(profiles, matrix, np.arange(len(matrix)))
+    ranges = seen.copy()
     margins, switches, narrowings, states = [], [], [], []
     for signal, (profile, info, values) in enumerate(zip(profiles, infos, columns(matrix), strict=True)):
-        margins.append(_margin(profile, info, values))
+        least = _least_margin(profile, info, values)
+        margins.append(max(MARGIN * (profile.high - profile.low), least))
+        if profile.analogue:
+            changes = np.diff(values)[~breaks[1:]] / profile.scale
+            yield from _change_bounds(signal, changes, least)
+            # From the end of its range, a signal may well take one more ordinary step.
+            ranges[:, signal] += STEPS * np.sqrt(np.nansum(changes**2) / max(len(changes), 1))
         if profile.values == 2:
             off, on = np.flatnonzero(values < profile.mean), np.flatnonzero(values > profile.mean)
             if np.count_nonzero(np.diff(values[~np.isnan(values)])) >= 2 * LEAST_VISITS:
-                edges = np.minimum([_edges(profiles, matrix, off), _edges(profiles, matrix, on)], ranges)
+                edges = np.minimum([_edges(profiles, matrix, off), _edges(profiles, matrix, on)], seen)
                 switches.append(signal)
                 states.append(edges)
-                narrowings.append(np.nan_to_num(ranges - edges.mean(0)))
+                narrowings.append(np.nan_to_num(seen - edges.mean(0)))
 
     for signal, (profile, margin) in enumerate(zip(profiles, margins, strict=True)):
         for end, side in enumerate(() if profile.drifts else (-1, 1)):

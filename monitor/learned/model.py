@@ -8,7 +8,7 @@ from ...core.schema import Table, format_version
 
 # The features are a constant, and then each of these for every signal.
 NOW, LAST, MEMORY, DOUBT = range(4)
-ONE = 0
+KINDS, ONE = 4, 0
 # The tests that have a limit for each signal.
 TESTS = ("spike", "shift", "noise", "level", "stuck", "creep")
 
@@ -59,7 +59,7 @@ class Predictor(Table):
 
 
 class Bound(Table):
-    """`side` times the signal stays below `offset` + `slope` times a switch."""
+    """`side` times the signal, or times its `change` since the last row, stays below `offset` + `slope` * a switch."""
 
     signal: NonNegativeInt
     side: int
@@ -67,6 +67,7 @@ class Bound(Table):
     margin: PositiveFloat  # the score rises from 0 to 1 over this distance
     switch: NonNegativeInt | None = None
     slope: float = 0.0
+    change: bool = False
 
 
 class Relations(Table):
@@ -76,7 +77,7 @@ class Relations(Table):
     centre: tuple[float, ...]
     steady: tuple[NonNegativeInt, ...]  # the signals of the joint test
     covariance: tuple[tuple[float, ...], ...]  # of those, smoothed
-    spread: tuple[PositiveFloat, ...]  # of those, whitened but not smoothed
+    spread: tuple[PositiveFloat, ...]  # of each signal, whitened but not smoothed
 
 
 class SparseModel(Table):
@@ -95,10 +96,10 @@ class SparseModel(Table):
         signals = [*relations.predictors, *relations.steady]
         signals += [index for bound in self.bounds for index in (bound.signal, bound.switch or 0)]
         factors = [index for each in relations.predictors.values() for term in each.terms for index in term[:2]]
-        square = (relations.spread, relations.covariance, *relations.covariance)
+        square = (relations.covariance, *relations.covariance)
         if (
             set(self.limits) != set(TESTS)
-            or any(len(each) != count for each in (relations.centre, *self.limits.values()))
+            or any(len(each) != count for each in (relations.centre, relations.spread, *self.limits.values()))
             or any(len(each) != len(relations.steady) for each in square)
             or max(signals, default=0) >= count
             or max(factors, default=0) >= feature(DOUBT, 0, count)

@@ -8,12 +8,12 @@ import numpy as np
 from ..evidence import Flags, Floats
 from .model import DOUBT, MEMORY, NOW, ONE, Predictor, Profile, Term, feature, kind_and_signal
 
-MOST_INPUTS, MOST_PRODUCTS = 8, 6
+MOST_INPUTS, MOST_PRODUCTS = 12, 8
 LEAST_ERROR = 0.002  # of a signal's standard deviation: no relation is trusted to be more exact
-GAIN, GAIN_ROWS = 0.01, 20.0  # an input must cut the squared error by this share, and by this many rows' worth
+GAIN, GAIN_ROWS = 0.004, 20.0  # an input must cut the squared error by this share, and by this many rows' worth
+FEARED_ROUNDING = 1e-3  # of a signal's size
 _RIDGE = 1e-5
-_PATIENCE = 3  # inputs that may fail before the search ends
-_MOST_DOUBT = 0.1
+_MOST_DOUBT, _NO_MEMORY = 0.1, 100.0
 _LEAST_PRESENT = 0.7  # of the target's rows, for an input
 _OUTLYING = 4.0
 
@@ -40,31 +40,35 @@ class _Regression:
         return float(np.einsum("fi,fij,fj", weights, self._grams[:, both[:, None], both], weights) + self._least)
 
     def select(self, given: list[int], offered: Flags, most: int, gain: float) -> list[int]:
-        """Forward selection. A growing Cholesky factor keeps what the chosen inputs leave unexplained."""
-        total, offered = self._total, offered.copy()
-        variance, covariance = total.diagonal() * (1 + _RIDGE) + 1e-12, total[self._target].copy()
-        factor = np.empty((0, len(total)))
-        chosen: list[int] = []
-
-        def take(index: int) -> None:
-            nonlocal factor, variance, covariance
-            row = (total[index] - factor[:, index] @ factor) / np.sqrt(variance[index])
-            factor = np.vstack((factor, row))
-            variance, covariance = (variance - row**2).clip(1e-12), covariance - row * row[self._target]
-            chosen.append(index)
-            offered[index] = False
-
-        for index in given:
-            take(index)
-        error, failures = self._error(chosen), 0
-        while len(chosen) < len(given) + most and failures < _PATIENCE and offered.any():
-            best = int(np.where(offered, covariance**2 / variance, -1).argmax())
-            if (new := self._error([*chosen, best])) < error * (1 - gain):
-                take(best)
-                error = new
+        """Take too many, then drop those that do not earn their place. That finds inputs which only help together."""
+        chosen = self._forward(given, offered.copy(), 2 * most)
+        error = self._error(chosen)
+        while len(chosen) > len(given):
+            gram = self._total[np.ix_(chosen, chosen)]
+            inverse = np.linalg.inv(gram + np.diag(_RIDGE * gram.diagonal() + 1e-12))
+            worth = (inverse @ self._total[self._target, chosen]) ** 2 / inverse.diagonal()
+            for weakest in len(given) + worth[len(given) :].argsort():
+                fewer = chosen[:weakest] + chosen[weakest + 1 :]
+                if (new := self._error(fewer)) < error * (1 + gain) or len(chosen) > len(given) + most:
+                    chosen, error = fewer, new
+                    break
             else:
-                offered[best] = False
-                failures += 1
+                break
+        return chosen
+
+    def _forward(self, given: list[int], offered: Flags, most: int) -> list[int]:
+        """A growing Cholesky factor keeps what the inputs so far leave unexplained."""
+        total, chosen = self._total, list(given)
+        variance, covariance = total.diagonal() * (1 + _RIDGE) + 1e-12, total[self._target].copy()
+        offered[given] = False
+        factor = np.zeros((len(given) + min(most, offered.sum()), len(total)))
+        for step, row in enumerate(factor):
+            if step >= len(given):
+                chosen.append(int(np.where(offered, covariance**2 / variance, -1).argmax()))
+            index = chosen[step]
+            row[:] = (total[index] - factor[:, index] @ factor) / np.sqrt(variance[index])
+            variance, covariance = (variance - row**2).clip(1e-12), covariance - row * row[self._target]
+            offered[index] = False
         return chosen
 
 
@@ -78,15 +82,23 @@ def _grams(design: Floats, folds: Sequence[slice], noise: Floats) -> tuple[Float
 
 def _design(profiles: Sequence[Profile], features: Floats) -> Floats:
     """A drifting signal enters only as its distance from its memory. A doubtful memory is missing."""
-    count = len(profiles)
-    design = features[: feature(DOUBT, 0, count)].copy()
-    layers = design[1:].reshape(DOUBT, count, -1)
-    layers[MEMORY][features[feature(DOUBT, 0, count) :] > _MOST_DOUBT] = np.nan
+    design = np.vstack((np.ones(features.shape[-1]), *features[:DOUBT]))
+    layers = design[1:].reshape(DOUBT, len(profiles), -1)
+    layers[MEMORY][features[DOUBT] > _MOST_DOUBT] = np.nan
     for signal, profile in enumerate(profiles):
         if profile.drifts:
-            doubt = features[feature(DOUBT, signal, count)]
-            layers[:, signal] -= np.where(doubt < 1e6, features[feature(MEMORY, signal, count)], np.nan)
+            layers[:, signal] -= np.where(features[DOUBT, signal] < _NO_MEMORY, features[MEMORY, signal], np.nan)
     return design
+
+
+def _for_choosing(design: Floats, present: Flags) -> Floats:
+    """Without the rows that lack a value or, if that leaves too few, with the gaps bridged."""
+    whole = present.all(0)
+    if whole.mean() >= _LEAST_PRESENT:
+        return np.where(whole, design, 0.0)
+    rows = np.arange(design.shape[1])
+    lines = zip(design, present, strict=True)
+    return np.array([np.interp(rows, rows[has], line[has]) if has.any() else 0.0 * rows for line, has in lines])
 
 
 def _terms(profiles: Sequence[Profile], target: int, pairs: list[tuple[int, int]], weights: Floats) -> Iterator[Term]:
@@ -108,28 +120,34 @@ def _robust_error(residuals: Floats, least: float) -> float:
 
 
 def fit_predictors(
-    profiles: Sequence[Profile], features: Floats, folds: Sequence[slice], rounding: Floats
+    profiles: Sequence[Profile], features: Floats, folds: Sequence[slice], rounding: Floats, actuators: Flags
 ) -> list[dict[int, Predictor]]:
     """The predictors fitted without each fold in turn, and then with all. They have the same inputs and error."""
     count = len(profiles)
     design = _design(profiles, features)
     present = ~np.isnan(design)
-    noise = np.concatenate(([0.0], rounding**2 / 12, rounding**2 / 12, np.zeros(count)))
+    # A signal that hardly moves for its size is the first to be blurred, should later data be rounded.
+    feared = np.array([min(FEARED_ROUNDING * abs(each.mean) / each.scale, 0.5) for each in profiles])
+    noise, feared = (
+        np.concatenate(([0.0], step, step, np.zeros(count))) ** 2 / 12 for step in (rounding, rounding.clip(feared))
+    )
+    grams, total = _grams(_for_choosing(design, present), folds, feared)
     filled = np.nan_to_num(design, copy=False)
-    grams, total = _grams(filled, folds, noise)
-    varies, drifts = np.array([[each.values > 1, each.drifts] for each in profiles]).T
+    varies, analogue, drifts = np.array([[each.values > 1, each.analogue, each.drifts] for each in profiles]).T
     usable = np.concatenate(([False], varies, varies, varies & ~drifts))
     multiplies = np.concatenate(([False], ~drifts, ~drifts, np.zeros(count, bool)))
     shares = present.mean(1)
 
     fitted: list[dict[int, Predictor]] = [{} for _ in range(len(folds) + 1)]
-    for signal in (signal for signal, profile in enumerate(profiles) if profile.analogue):
+    for signal in np.flatnonzero(analogue).tolist():
         target = feature(NOW, signal, count)
         gain = max(GAIN, GAIN_ROWS / present[target].sum().clip(1))
         offered = usable & (shares >= _LEAST_PRESENT * max(shares[target], _LEAST_PRESENT))
         offered[target] = False
+        # A controller's output follows from its own row's readings, so it would bear out any lie in them.
+        offered[1 : 1 + count] &= actuators[signal] | ~(actuators & analogue)
         inputs = _Regression(grams, total, target).select([ONE], offered, MOST_INPUTS, gain)
-        # The choice took missing values for average ones. The fit itself uses whole rows only.
+        # The fit itself uses only rows that have all its inputs.
         while (whole := present[[target, *inputs]].all(0)).sum() < 10 * len(inputs) and len(inputs) > 1:
             inputs.pop()
         if whole.sum() < 10:

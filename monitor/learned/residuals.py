@@ -4,17 +4,19 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from ..evidence import Floats
 from .features import column
-from .model import DOUBT, MEMORY, NOW, ONE, Bound, Profile, Relations, feature, kind_and_signal
+from .model import DOUBT, KINDS, LAST, MEMORY, NOW, ONE, Bound, Profile, Relations, feature, kind_and_signal
 
-# No single row counts for more standard deviations, so one glitch is no shift, and an alarm clears soon.
-CLIP = 3.5
 _DOUBTFUL_SWAYS = 3.0  # how far off the part of a memory that was never seen may be
+RARE_LATITUDE = 5.0  # times the margin of a bound, while a switch is in a rare state
 _MOST_MISSING = 32  # in a row that the joint test still judges
 _LEAST_VARIANCE = 1e-4  # of any smoothed combination of signals
+# The layers of the matrix's rows, each with a row for every signal. The bounds take as many as they need.
+_RESIDUAL, _ALLOWANCE, _LEVEL, _BOUNDS = range(4)
 
 
 def whitening(covariance: Floats, rounding: Floats) -> Floats:
@@ -31,6 +33,7 @@ class Departures(NamedTuple):
     level: Floats
     whitened: Floats
     bounds: Floats  # 1 or more is out of bounds
+    rare: NDArray[np.intp]  # the rows at which a switch is in a rare state
 
 
 class Residuals:
@@ -39,42 +42,42 @@ class Residuals:
     def __init__(
         self, profiles: Sequence[Profile], relations: Relations, bounds: Sequence[Bound], rounding: Floats
     ) -> None:
-        self._count = count = len(profiles)
-        self._first_product = feature(DOUBT + 1, 0, count)
+        count = len(profiles)
+        self._first_product = feature(KINDS, 0, count)
         pairs = sorted({term[:2] for each in relations.predictors.values() for term in each.terms if term.first != ONE})
-        self.products = len(pairs)
         self._left, self._right = np.array(pairs, np.intp).reshape(-1, 2).T.copy()
         places = {pair: self._first_product + place for place, pair in enumerate(pairs)}
-        entries = [(count * 2 + signal, feature(NOW, signal, count), 1.0) for signal in range(count)]
-        entries += [(count * 2 + signal, ONE, -centre) for signal, centre in enumerate(relations.centre)]
+        entries = [(_LEVEL * count + signal, feature(NOW, signal, count), 1.0) for signal in range(count)]
+        entries += [(_LEVEL * count + signal, ONE, -centre) for signal, centre in enumerate(relations.centre)]
 
         for signal, predictor in relations.predictors.items():
             entries.append((signal, feature(NOW, signal, count), 1 / predictor.error))
-            entries.append((count + signal, ONE, rounding[signal] / 2 / predictor.error))
+            entries.append((_ALLOWANCE * count + signal, ONE, rounding[signal] / 2 / predictor.error))
             for first, second, coefficient in predictor.terms:
                 weight = coefficient / predictor.error
                 entries.append((signal, places.get((first, second), second), -weight))
                 for kind, source in (kind_and_signal(index, count) for index in (first, second) if index != ONE):
-                    entries.append((count + signal, ONE, abs(weight) * rounding[source] / 2))
+                    entries.append((_ALLOWANCE * count + signal, ONE, abs(weight) * rounding[source] / 2))
                     if kind == MEMORY:
                         sway = _DOUBTFUL_SWAYS * profiles[source].sway
-                        entries.append((count + signal, feature(DOUBT, source, count), abs(weight) * sway))
+                        entries.append((_ALLOWANCE * count + signal, feature(DOUBT, source, count), abs(weight) * sway))
 
-        # Slots 0 and 1 hold the ranges, and later ones the bounds that depend on a switch.
-        taken = [2] * count
+        taken = [0] * count
         for bound in bounds:
-            slot = int(bound.side > 0) if bound.switch is None else taken[bound.signal]
-            taken[bound.signal] += bound.switch is not None
-            row = count * (3 + slot) + bound.signal
-            margin = bound.margin + rounding[bound.signal] / 2
-            entries.append((row, feature(NOW, bound.signal, count), bound.side / margin))
-            entries.append((row, ONE, 1 - (bound.offset + rounding[bound.signal] / 2) / margin))
+            signal, row = bound.signal, count * (_BOUNDS + taken[bound.signal]) + bound.signal
+            taken[signal] += 1
+            blur = rounding[signal] * (1.0 if bound.change else 0.5)
+            margin = bound.margin + blur
+            entries.append((row, feature(NOW, signal, count), bound.side / margin))
+            entries.append((row, ONE, 1 - (bound.offset + blur) / margin))
+            if bound.change:
+                entries.append((row, feature(LAST, signal, count), -bound.side / margin))
             if bound.switch is not None:
                 entries.append((row, feature(NOW, bound.switch, count), -bound.slope / margin))
-        self._slots = max(taken)
+        slots = max(*taken, 1)
 
         # The last row counts the switches that are in a rare state.
-        last = count * (3 + self._slots)
+        last = count * (_BOUNDS + slots)
         for signal, profile in enumerate(profiles):
             if profile.rare is not None:
                 usual = profile.low + profile.high - profile.rare
@@ -89,28 +92,29 @@ class Residuals:
         self._whitening[np.ix_(steady, steady)] = whitening(covariance, rounding[steady])
         self._steady = column(np.isin(range(count), steady).astype(np.float64)) > 0
         self._precision = self._whitening @ self._whitening
-        self._most = np.zeros((count, 1))
-        self._most[steady] = CLIP * column(relations.spread)
-        self._least = -self._most
+        self._half = np.array(0.5)
 
     def of(self, features: Floats, gaps: bool) -> Departures:
-        """`features` must have room for the products."""
-        count = self._count
-        np.multiply(features.take(self._left, 0), features.take(self._right, 0), features[self._first_product :])
-        outputs = self._matrix @ features
-        residual, allowance, level = outputs[:count], outputs[count : 2 * count], outputs[2 * count : 3 * count]
-        slots = outputs[3 * count : -1].reshape(self._slots, count, -1)
-        complete = level
+        _, count, rows = features.shape
+        inputs = np.empty((self._matrix.shape[1], rows))
+        inputs[ONE] = 1.0
+        inputs[1 : self._first_product] = features.reshape(-1, rows)
+        np.multiply(inputs.take(self._left, 0), inputs.take(self._right, 0), inputs[self._first_product :])
+        flat = self._matrix @ inputs
+        outputs = flat[:-1].reshape(-1, count, rows)
+        residual, allowance = outputs[_RESIDUAL], outputs[_ALLOWANCE]
+        complete = level = outputs[_LEVEL]
         if gaps:
             complete = self._completed(level)
-            outputs[np.isnan(outputs)] = 0.0
+            flat[np.isnan(flat)] = 0.0
         whitened = self._whitening.dot(complete)
-        np.minimum(np.maximum(whitened, self._least, out=whitened), self._most, out=whitened)
         residual -= np.maximum(np.minimum(residual, allowance), -allowance)
-        if len(rare := (outputs[-1] > 0.5).nonzero()[0]):
-            # Only the ranges are known to hold then, and how long such a state lasts.
-            residual[:, rare] = whitened[:, rare] = slots[2:, :, rare] = 0.0
-        return Departures(residual, level, whitened, np.maximum.reduce(slots))
+        bounds = np.maximum.reduce(outputs[_BOUNDS:])
+        if len(rare := (flat[-1] > self._half).nonzero()[0]):
+            # Too little was seen of such a state to predict anything in it.
+            residual[:, rare] = whitened[:, rare] = 0.0
+            bounds[:, rare] /= RARE_LATITUDE
+        return Departures(residual, level, whitened, bounds, rare)
 
     def _completed(self, level: Floats) -> Floats:
         """With each missing value set to the likeliest, given the others."""

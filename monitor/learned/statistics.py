@@ -1,41 +1,59 @@
 """The sequential tests' statistics, before any limit. Calibrating and scoring share them."""
 
+from collections.abc import Sequence
+from math import log
+
 import numpy as np
 
-from ..evidence import Floats
-from .features import Smoother
-from .residuals import CLIP, Departures
+from ..evidence import Flags, Floats
+from .features import Smoother, column
+from .model import LAST, NOW
+from .residuals import Departures
 
-FAST, SLOW = 0.2, 0.03  # the weight of the newest row
-# The layers of the statistics. The creep test comes after the others, as it heeds what they find.
-SPIKE, SHIFT, NOISE, LEVEL, STUCK, JOINT, CREEP = range(7)
+FAST, MEDIUM, SLOW = 0.2, 0.1, 0.03  # the weight of the newest row
+# No single row counts for more standard deviations, so one glitch is no shift, and an alarm clears soon.
+CLIP = 4.0
+PER_REPEAT, MOST_REPEATS = -log(1 - FAST), 60
+# The quick tests, and then the slow ones.
+SPIKE, SHIFT, NOISE, LEVEL, STUCK, CREEP, JOINT = range(7)
 
 
 class Statistics:
-    def __init__(self) -> None:
-        self._fast, self._slow = Smoother(FAST), Smoother(SLOW)
-        self._least, self._most = np.array(-CLIP), np.array(CLIP)
+    """They are by test, signal and row, and keep their signs."""
+
+    def __init__(self, spread: Sequence[float]) -> None:
+        self._fast, self._medium, self._slow = Smoother(FAST), Smoother(MEDIUM), Smoother(SLOW)
+        self._most = CLIP * column([1.0] * len(spread) + list(spread))
+        self._least = -self._most
+        self._all_repeats = np.array(1 + (1 - FAST) ** MOST_REPEATS)
 
     def restart(self) -> None:
-        self._fast.restart()
-        self._slow.restart()
+        for smoother in (self._fast, self._medium, self._slow):
+            smoother.restart()
 
-    def of(self, features: Floats, departures: Departures) -> Floats:
-        """By layer, signal and row. They keep their signs."""
-        count, rows = departures.residual.shape
-        self._clipped = clipped = np.minimum(np.maximum(departures.residual, self._least), self._most)
-        repeated = features[1 : 1 + count] == features[1 + count : 1 + 2 * count]
-        inputs = np.concatenate((clipped, clipped * clipped, departures.level, repeated, departures.whitened))
-        statistics = np.concatenate((departures.residual, self._fast.smooth(inputs))).reshape(-1, count, rows)
-        noise = statistics[NOISE]
+    def quick(self, features: Floats, departures: Departures) -> Floats:
+        residual, level, whitened, *_ = departures
+        count, rows = residual.shape
+        self._clipped = both = np.concatenate((residual, whitened))
+        np.minimum(np.maximum(both, self._least, out=both), self._most, out=both)
+        clipped = both[:count]
+        inputs = np.concatenate((clipped, clipped * clipped, level, features[NOW] == features[LAST]))
+        statistics = np.concatenate((residual, self._fast.smooth(inputs))).reshape(-1, count, rows)
+        noise, stuck = statistics[NOISE], statistics[STUCK]
         np.sqrt(noise, noise)
+        # The mean of k repeats is 1 - (1 - FAST)^k, so this grows by PER_REPEAT with each, up to MOST_REPEATS.
+        np.log(np.subtract(self._all_repeats, stuck, stuck), stuck)
         return statistics
 
-    def creep(self, heeded: Floats) -> Floats:
-        """The slow mean of the residuals last given to `of`, at the rows to be `heeded`."""
-        return self._slow.smooth(self._clipped * heeded)
+    def slow(self, heeded: Flags | None = None) -> tuple[Floats, Floats]:
+        """For the rows last given to `quick`: the creep, and what the joint distance is made of."""
+        inputs, count = self._clipped, len(self._clipped) // 2
+        if heeded is not None:
+            inputs *= heeded
+        return self._slow.smooth(inputs[:count]), self._medium.smooth(inputs[count:])
 
 
 def distance(whitened: Floats) -> Floats:
     """Mahalanobis', by row."""
-    return np.asarray(np.sqrt(np.vecdot(whitened.T, whitened.T)))
+    squared: Floats = np.add.reduce(whitened * whitened)
+    return np.sqrt(squared)

@@ -18,7 +18,7 @@ def _going_by(model: SparseModel, signal: int) -> str:
     words = ["its past" if source == signal else names[source] for source in sources]
     if len(words) > _MOST_NAMED:
         words[_MOST_NAMED - 1 :] = [f"{len(words) - _MOST_NAMED + 1} more"]
-    return f"going by {listed(words) or 'normal running'}"
+    return f"going by {listed(words or ['normal running'])}"
 
 
 def out_of_bounds(model: SparseModel, signal: int, values: Floats) -> str:
