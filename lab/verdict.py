@@ -8,6 +8,7 @@ import numpy as np
 from ..attacker.drill import STORED, Attack, Drill
 from ..attacker.faults import Fault
 from ..core.description import Lab
+from ..core.errors import LabError
 from ..core.runs import SETTINGS, Run
 from ..core.schema import errors_of
 from ..monitor.alerts import Alert
@@ -88,7 +89,10 @@ def settings_of(run: Run) -> tuple[Lab, Drill]:
 
 
 def alerts_of(run: Run) -> list[Alert]:
-    return [Alert.from_json(entry) for entry in run.journal("alerts")]
+    try:
+        return [Alert.from_json(entry) for entry in run.journal("alerts")]
+    except TypeError as error:
+        raise LabError(f"{run.folder}: a line of alerts.jsonl is no alert; restore it from a copy") from error
 
 
 def judge(run: Run, alerts: list[Alert] | None = None) -> Verdict:

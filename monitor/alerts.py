@@ -35,4 +35,4 @@ class Alert:
 
     @classmethod
     def from_json(cls, message: Mapping[str, Any]) -> Self:
-        return cls(**{each.name: message[each.name] for each in fields(cls)})
+        return cls(**{each.name: message[each.name] for each in fields(cls) if each.name in message})

@@ -19,6 +19,11 @@ _WORST = 5
 _Point = tuple[str, str | None, int | None]
 
 
+def _place(point: _Point) -> str:
+    group, signal, zone = point
+    return target_of(signal, zone) if signal or zone or group == "process" else f"the {group}"
+
+
 @dataclass
 class _Entry:
     latest: Alert
@@ -35,7 +40,7 @@ class _Entry:
 
     @property
     def place(self) -> str:
-        return target_of(self.latest.signal, self.latest.zone)
+        return _place(self.point)
 
 
 @dataclass(frozen=True)
@@ -83,7 +88,7 @@ class AlarmList:
             self._alarmed_s += (now - self._now) * bool(self._standing)
             self._now = now
             for point in [point for point, shelf in self._shelves.items() if shelf.until_s <= now]:
-                self._unshelve(point, f"The time on the shelf is over for {target_of(*point[1:])}.")
+                self._unshelve(point, f"The time on the shelf is over for {_place(point)}.")
 
     def acknowledge(self, alarm: str, news: str, who: str) -> None:
         """`news` is as the operator saw it, so that nobody acknowledges what they have not seen."""
