@@ -18,7 +18,7 @@ TAIL, JOINT_TAIL = 1e-5, 1e-3  # the chance that a row passes a limit, were the 
 LEAST_SAMPLES = 8.0  # with fewer, Student's quantile would blind a test altogether
 BEYOND, JOINT_BEYOND = 0.8, 0.5  # the record, by so many times its lead over an ordinary stretch's peak
 LEAST_FACTOR, SPIKE_FACTOR = 1.15, 1.75  # times the record
-SHORT_ROWS = 100.0  # a recording this short doubles every limit
+SHORT_ROWS = 75.0  # a recording this short doubles every limit
 SHORT_SAMPLES = 3.0  # a signal worth this few samples doubles its own
 # However well a predictor did, the limits are no tighter than so many times its error.
 LEAST = {"spike": 5.0, "shift": 1.4, "noise": 2.0, "creep": 0.7}
@@ -37,7 +37,7 @@ def _beyond(peaks: Floats, times: float) -> Floats:
 
 def caution(profiles: Sequence[Profile], rows: int) -> Floats:
     """By signal, how much wider its limits are for want of data."""
-    return (1 + SHORT_ROWS / rows) * np.array([1 + min(SHORT_SAMPLES / each.samples, 1) for each in profiles])
+    return np.array([(1 + SHORT_ROWS / rows) * (1 + min(SHORT_SAMPLES / each.samples, 1)) for each in profiles])
 
 
 def joint_limit(series: Floats, peaks: Floats, rows: int) -> float | None:

@@ -11,7 +11,8 @@ from ..readings import Readings, SignalInfo
 from ..recordings.rounding import with_rounding
 from .model import Profile
 
-DRIFTING = 10.0  # a signal worth fewer independent samples has not shown its range
+DRIFTING = 13.0  # a signal worth fewer independent samples has not shown its range
+SETTLED = 1 / 3  # unless it has settled: after the first quarter, it varied less than this share of the whole
 RARE_ROWS, RARE_SHARE = 50, 0.01  # a state seen less than both is rare
 THINNED_ROWS = 2048
 LEAST_VALUES = 20
@@ -97,7 +98,7 @@ def _profile(name: str, values: Floats, rounding: float) -> Profile:
         values=2 if switch else 3,
         step=float(np.median(np.abs(np.diff(values)))) / scale,
         samples=samples,
-        drifts=samples < DRIFTING and not switch,
+        drifts=samples < DRIFTING and not switch and bool(thinned[len(thinned) // 4 :].std() > SETTLED * scale),
         rare=(seldom - mean) / scale if switch and seen[seldom] < min(RARE_ROWS, RARE_SHARE * len(values)) else None,
     )
 
