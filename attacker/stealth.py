@@ -5,6 +5,7 @@ shifted as far as it would let pass.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from math import ceil, inf, isfinite
 from typing import Protocol
 
@@ -79,12 +80,15 @@ class Spoofer:
             points = min(scans, _SHAPE_POINTS)
             shape = [self._alpha ** (left * scans / points) for left in reversed(range(points))]
             self._last_residual = self._shadow.largest_scale(shape, scans / points)
-        # A reading that is pressed against a bound cannot follow its prediction.
+        self.running = True
+
+    @cached_property
+    def _furthest(self) -> float:
+        """A reading that is pressed against a bound cannot follow its prediction. It is set at the first lie."""
         low, high = self._shadow.bounds
         bound = high if self._sign > 0 else low
         clear = min(_CLEAR_OF_BOUNDS * (high - low), abs(bound - self._sent) / 2) if self._sensor.rate else 0.0
-        self._furthest = bound - self._sign * clear
-        self.running = True
+        return bound - self._sign * clear
 
     def forge(self, values: dict[str, float], counter: int, lies: dict[str, float]) -> float:
         """What to report in place of this sensor's entry in `values`."""

@@ -3,6 +3,7 @@
 import tempfile
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from math import inf
 from pathlib import Path
 from typing import NamedTuple
@@ -30,6 +31,7 @@ class Outcome(NamedTuple):
 def _play(rig: int, number: int, case: str, watched: str, *attacks: dict[str, object]) -> Outcome:
     workspace = workspace_of(rig)
     model = commissioned_model(workspace)
+    workspace = replace(workspace, lab=workspace.lab.with_detectors([str(attacks[0].get("against", "standard"))]))
     drill = Drill(duration=START_S + ATTACK_S, attack=[{"kind": "surge", "start": START_S, **each} for each in attacks])
     with tempfile.TemporaryDirectory() as out:
         plan = Plan(workspace, "stealth", drill.aimed(workspace.lab, case), model, 100 * rig + number, Path(out))
@@ -47,7 +49,8 @@ def _attack_rig(rig: int) -> list[Outcome]:
     one, other = (LOW, HIGH) if rig % 2 else (HIGH, LOW)
     cases: list[tuple] = [
         ("level", "L1", {"signal": "L1", "value": one}),
-        ("bold", "L1", {"signal": "L1", "value": other, "margin": 0.04}),
+        # Freed from every other test, and as near to the threshold as it can be held.
+        ("bold", "L1", {"signal": "L1", "value": other, "margin": 0.06, "against": "conservation"}),
         ("level", "L1", {"kind": "stealthy-bias", "signal": "L1", "value": other}),
         ("level", "L1", {"kind": "geometric", "signal": "L1", "value": one}),
     ]
@@ -77,7 +80,7 @@ def measure() -> Iterator[Figure]:
     ):
         most, count = worst(case)
         yield Figure(f"Unseen in an hour: {words} spoofed", "", f"{most:.1f} {unit} (worst of {count})")
-    silent = [each.silent for each in outcomes if each.case != "bold"]
+    silent = [each.silent for each in outcomes]
     yield Figure("Stealthy attacks of an hour that raise no alarm", "", f"{sum(silent)} of {len(silent)}")
     for words, several in (("one sensor", False), ("two sensors", True)):
         speed = float(np.median([each.speed for each in outcomes if each.case.startswith("both") == several]))
