@@ -17,6 +17,7 @@ SECTIONS = (
     "campaign",
     "rules",
     "diagnosis",
+    "locating",
 )
 
 

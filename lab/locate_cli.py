@@ -137,13 +137,20 @@ def add(lab: LabFile = None) -> None:
 
 
 @floor.command()
-def node(lab: LabFile = None) -> None:
+def node(
+    mock: Annotated[bool, Option("--mock", help="Serve the whole emulated rig, floor included.")] = False,
+    lab: LabFile = None,
+) -> None:
     """Serve the floor sensors over Modbus, on their Pi."""
     from ..core.interrupts import until_interrupted
     from ..node.pi import Pi
     from ..node.service import run_floor_node
+    from .node_commands import serve_mock
 
     described, sensors = _floor_of(lab)
+    if mock:
+        serve_mock(described, lab, seed=1)
+        return
     pi = Pi()
     pi.model, pi.i2c  # noqa: B018 - say what is missing now, not at the first scan
     with until_interrupted() as stop:
