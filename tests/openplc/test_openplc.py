@@ -32,7 +32,7 @@ pytestmark = [
 ATTACKS = [
     name
     for name, path in named_drills().items()
-    if (drill := load_drill(path)).attack and not (drill.stealthy or drill.response)
+    if (drill := load_drill(path)).attack and not (drill.stealthy or drill.response or drill.floor)
 ]
 HEARTBEAT = 101  # counts scans from the PLC's start
 DEMAND_CYCLE = 600  # scans
