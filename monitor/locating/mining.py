@@ -11,7 +11,6 @@ from .graph import Field
 from .layout import Floats, Layout
 from .search import THRESHOLD_IN_NOISE, Peaks, Search, Settings
 
-LEAST_SENSORS = 9
 _SNAPSHOTS_TO_LEARN_FROM = 15
 _WILDEST = 1e6  # times the spread of the readings
 # A first search is believed if its decay length stays near the guess, and it has either many sources or little noise.

@@ -8,10 +8,10 @@ import numpy as np
 from ...core.errors import LabError
 from ...core.tables import Block, open_table
 from .layout import Floats, Indices, Layout
-from .mining import LEAST_SENSORS
 
 COLUMNS = ("x", "y", "reading")
 TIME_COLUMNS = ("time", "time_s", "timestamp", "t", "snapshot")
+LEAST_SENSORS = 12  # fewer can hardly prove a source, and would only ever say that there is none
 LARGEST = 1e100
 
 

@@ -14,10 +14,11 @@ from ...core.schema import spoken_duration
 from ...core.view import Rows
 from ..alerts import Alert
 from .layout import Flags, Floats, Layout, falloff
-from .mining import LEAST_SENSORS, Source, locate
+from .mining import Source, locate
 from .search import Settings
 
 LOOK_EVERY_S = 1.0
+LEAST_SENSORS = 9  # enough only because the floor's constants are known
 # What tapping leaves of the gains' errors, and what a step does to a sweep that takes time.
 TOLERANCE = 0.07
 # A finding counts once it has held for so many looks in a row. A machine needs time to start and to run down.
