@@ -20,7 +20,7 @@ from .symptoms import FEATURES, Symptoms
 
 SHIPPED = Path(__file__).parent
 _LARGEST = 20 * MEGABYTE
-_SETTINGS = Settings(vote="cautious", depth=3, purity=1.0, missed=1.0)
+_SETTINGS = Settings(vote="cautious", depth=3, purity=0.95, missed=1.0)
 _LEAST_SHARE = 0.2
 # An example is one character a feature: its grade, or this for an unknown value.
 _UNKNOWN = "-"
