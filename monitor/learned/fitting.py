@@ -1,4 +1,4 @@
-"""Fits the sparse detector to normal rows, in two passes whose memory does not grow with their number."""
+"""Fits the sparse detector to normal rows, in a few passes that each keep only a sample of them."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -20,7 +20,7 @@ from .statistics import MEDIUM, Statistics, distance
 from .survey import THINNED_ROWS, memory_for, survey, without_glitches
 
 FOLDS = 5
-LEAST_ROWS, MOST_SIGNALS = 50, 2000
+LEAST_ROWS, MOST_SIGNALS = 50, 1000
 # The relations are fitted on a sample of the rows. Ranges and limits rest on all of them.
 _SAMPLED_ROWS, _SAMPLED_VALUES = 50_000, 5_000_000
 

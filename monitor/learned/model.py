@@ -1,4 +1,4 @@
-"""What the sparse detector has learned. But for `mean`, `scale` and `grid`, values are in standard units."""
+"""What the sparse detector has learned. But for `mean`, `scale` and `grid`, values are in standard deviations."""
 
 from typing import Annotated, NamedTuple, Self
 

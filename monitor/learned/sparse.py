@@ -146,9 +146,9 @@ class Sparse(DataDetector):
         if before := bisect_right(self._findings, row, key=lambda each: each.start):
             start, cause, residual, outside = self._findings[before - 1]
             if row - start < cause.shape[1] and cause[at := (signal, row - start)] >= 0:
-                if outside[at]:
-                    return out_of_bounds(self._model, signal, values)
-                return failed_test(self._model, signal, int(cause[at]), float(values[signal]), float(residual[at]))
+                if outside[at] and (words := out_of_bounds(self._model, signal, values)):
+                    return words
+                return failed_test(self._model, signal, cause[at], values[signal], float(residual[at]), outside[at])
         return super().explain(channel, readings, row)
 
 
