@@ -12,14 +12,14 @@ test: $(VENV)/.dev
 	$(BIN)/python -m pytest
 
 # The folders install as tanklab.*, so mypy needs to find them under that name.
-lint: $(VENV)/.dev
+lint: $(VENV)/.all
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	mkdir -p $(VENV)/mypy && ln -sfn "$(CURDIR)" $(VENV)/mypy/tanklab
 	cd $(VENV)/mypy && "$(abspath $(BIN))/mypy" --config-file "$(CURDIR)/pyproject.toml" $(PACKAGES:%=-p tanklab.%)
 	$(BIN)/lint-imports
 
-bench: $(VENV)/.dev
+bench: $(VENV)/.all
 	$(BIN)/python benchmarks/run.py
 
 $(VENV)/.base: pyproject.toml constraints.txt
@@ -30,4 +30,9 @@ $(VENV)/.base: pyproject.toml constraints.txt
 
 $(VENV)/.dev: $(VENV)/.base
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[dev]'
+	touch $@
+
+# PyTorch is a large download, so `make test` does without, and skips what needs it.
+$(VENV)/.all: $(VENV)/.dev
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[ml,cluster]'
 	touch $@
