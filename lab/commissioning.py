@@ -21,7 +21,7 @@ from ..core.files import replace_text, replacing
 from ..core.registers import RegisterMap
 from ..core.runs import Run
 from ..core.view import Rows
-from ..monitor.catalogue import DATA_DETECTORS, STANDARD_NAME
+from ..monitor.catalogue import DATA_DETECTORS, STANDARD_NAME, data_detector
 from ..monitor.model import Model
 from ..monitor.monitor import fit_monitor, load_model, unlearned, with_chosen
 from .bench import Bench
@@ -33,6 +33,7 @@ from .verdict import settings_of
 from .workspace import Workspace
 
 COMMISSIONING_DRILL = "commissioning"
+MANUAL_DRILL = "manual-commissioning"
 RECORDING_SEED = 2**63  # beyond any drill's, so that no drill repeats the noise that was learned from
 CACHE_VARIABLE = "TANKLAB_CACHE"
 
@@ -72,20 +73,40 @@ def commissioning_file(workspace: Workspace) -> Path:
 
 
 def commissioning_drill(workspace: Workspace) -> Drill:
-    drill = workspace.drill(path := commissioning_file(workspace))
+    return _harmless(path := commissioning_file(workspace), workspace.drill(path))
+
+
+def _harmless(path: Path, drill: Drill) -> Drill:
     if drill.attack or drill.fault:
         raise LabError(f"{path}: the monitor learns what is normal from this drill; remove its attacks and faults")
     return drill
 
 
-def normal_running(workspace: Workspace, rounds: int | None = None) -> Rows:
-    """The commissioning drill, `rounds` times end to end."""
+def manual_drill(workspace: Workspace) -> Drill | None:
+    """None if this lab has no such drill, or lacks the manual controls that the shipped one works."""
+    if (path := workspace.drills.get(MANUAL_DRILL)) is None:
+        return None
+    try:
+        drill = workspace.drill(path)
+    except LabError:
+        if path.parent == SHIPPED_DRILLS:
+            return None
+        raise
+    return _harmless(path, drill)
+
+
+def normal_running(workspace: Workspace, rounds: int | None = None, then: Drill | None = None) -> Rows:
+    """The commissioning drill, `rounds` times end to end, and `then` what the operator does in another."""
     rounds = rounds or workspace.lab.mock.commissioning_rounds
     once = commissioning_drill(workspace)
+    parts = [once] * rounds + ([then] if then else [])
     changes = [
-        each.model_copy(update={"at": each.at + n * once.duration}) for n in range(rounds) for each in once.operator
+        each.model_copy(update={"at": each.at + n * once.duration})
+        for n, part in enumerate(parts)
+        for each in part.operator
     ]
-    drill = once.model_copy(update={"duration": rounds * once.duration, "operator": tuple(changes)})
+    duration = rounds * once.duration + (then.duration if then else 0)
+    drill = once.model_copy(update={"duration": duration, "operator": tuple(changes)})
     return record_seen(workspace, drill, RECORDING_SEED)
 
 
@@ -135,12 +156,15 @@ def commissioned_model(workspace: Workspace, on_fit: Callable[[], None] = lambda
     learned = dict(physics.detectors)
     for kind in unlearned(lab, physics):
         alone = lab.with_detectors([kind.name])
+        manual = manual_drill(workspace) if data_detector(kind.name).learns_from_manual else None
+        lesson = fingerprint + (hashlib.sha256(manual.model_dump_json().encode()).hexdigest()[:8] if manual else "")
+        record = partial(normal_running, workspace, then=manual) if manual else normal
         if isinstance(DATA_DETECTORS[kind.name], str):
-            fit = partial(lambda alone: with_chosen(alone, physics, normal()), alone)
-            learned |= kept(f"{fingerprint}-{kind.name}", alone, fit).detectors
+            fit = partial(lambda alone, record: with_chosen(alone, physics, record()), alone, record)
+            learned |= kept(f"{lesson}-{kind.name}", alone, fit).detectors
         else:
             # A user's own detector changes from one try to the next, so what is kept is what it learns from.
-            learned |= with_chosen(alone, physics, _kept_rows(_cached(f"normal-{fingerprint}.npy"), normal)).detectors
+            learned |= with_chosen(alone, physics, _kept_rows(_cached(f"normal-{lesson}.npy"), record)).detectors
     return physics.model_copy(update={"detectors": learned})
 
 

@@ -41,6 +41,8 @@ def blame(lab: Lab, findings: Sequence[Finding]) -> Blame:
         # A node without a heartbeat drops its outputs, which upsets every sensor.
         return Blame(suspect, silent[0].detector, words, sweeping=True)
 
+    # A finding that names a signal says more than one that names only a zone.
+    findings = [finding for finding in findings if finding.channel.signal] or findings
     first: dict[str | None, Finding] = {}
     for finding in findings:
         first.setdefault(finding.channel.signal, finding)

@@ -27,6 +27,14 @@ LAB_DETECTORS = {kind.name: kind for kind in STANDARD} | {Stateless.name: Statel
 # Ours stand here as "module:Class", so that their libraries load only when they are chosen. Plug-ins add classes.
 DATA_DETECTORS: dict[str, str | type[DataDetector]] = {
     "sparse": "learned.sparse:Sparse",
+    "zone-pca": "zones.pca:ZonePca",
+    "zone-lstm": "zones.lstm:ZoneLstm",
+    "pair-svm": "operational.methods:Svm",
+    "pair-forest": "operational.methods:Forest",
+    "pair-abod": "operational.methods:Abod",
+    "pair-sos": "operational.methods:Sos",
+    "pair-pca": "operational.methods:Pca",
+    "pair-autoencoder": "operational.methods:Autoencoder",
 }
 
 

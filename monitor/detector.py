@@ -58,3 +58,6 @@ class LabDetector(Detector[Lab, Evidence]):
 
 class DataDetector(Detector[Signals, Readings]):
     """Needs nothing but the signals' values, so it runs on any recording or device as well as in the lab."""
+
+    # On the mock rig, its normal running also has the operator working each actuator by hand.
+    learns_from_manual: ClassVar[bool] = False

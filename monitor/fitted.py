@@ -31,6 +31,9 @@ class LearnedSignal(Table):
     zone: int | None = None
     resolution: PositiveFloat | None = None
     actuator: bool = False
+    integrates: bool = False
+    moved_by: tuple[str, ...] = ()
+    paired: bool = False
     whole: bool = False  # it held only whole numbers
 
 
@@ -66,7 +69,7 @@ class DataModel(Table):
     def start(self, first: Readings | None = None) -> DataDetector:
         """A new detector, which allows for the rounding of the `first` rows that it is to score."""
         signals: Signals = {
-            name: SignalInfo(each.zone, each.resolution, each.actuator) for name, each in self.signals.items()
+            name: SignalInfo(**each.model_dump(exclude={"whole"})) for name, each in self.signals.items()
         }
         if first is not None:
             signals = with_rounding(signals, first, {name for name, each in self.signals.items() if each.whole})

@@ -12,6 +12,9 @@ class SignalInfo(NamedTuple):
     zone: int | None = None
     resolution: float | None = None  # the step to which its values may be rounded
     actuator: bool = False
+    integrates: bool = False  # it is a balance, such as a level: other signals set its rate of change
+    moved_by: tuple[str, ...] = ()  # the actuators that act on it, directly or through a flow
+    paired: bool = False  # it is one of the two that the pair detectors watch
 
 
 Signals = Mapping[str, SignalInfo]

@@ -15,9 +15,14 @@ from .readings import Readings, SignalInfo, Signals
 
 
 def signals_of(lab: Lab) -> Signals:
-    process = (*lab.sensors, *lab.actuators)
-    return {
-        name: SignalInfo(lab.signals[name].zone, lab.signals[name].scale, name in lab.actuators) for name in process
+    signals = {}
+    for name, sensor in lab.sensors.items():
+        flows = [lab.sensors[each] for each in sensor.drivers if each in lab.sensors and not lab.sensors[each].rate]
+        drivers = {each for source in (sensor, *flows) for each in source.drivers}
+        moved_by = tuple(each for each in lab.actuators if each in drivers)
+        signals[name] = SignalInfo(sensor.zone, sensor.scale, False, bool(sensor.rate), moved_by, sensor.unit == "°C")
+    return signals | {
+        name: SignalInfo(each.zone, lab.signals[name].scale, True) for name, each in lab.actuators.items()
     }
 
 
@@ -25,7 +30,7 @@ def one_row_a_scan(lab: Lab, evidence: Evidence) -> tuple[NDArray[np.intp], Read
     """The rows at which the zone that the PLC polls last has a new sample, and their values."""
     steps = evidence.steps[max(lab.zones)]
     (rows,) = steps.nonzero()
-    names = tuple(signals_of(lab))
+    names = (*lab.sensors, *lab.actuators)
     columns = [np.where(evidence.valid.get(name, True), evidence.values[name], np.nan)[rows] for name in names]
     breaks = steps[rows] > ceil(lab.timing.watchdog / lab.timing.scan)
     return rows, Readings(names, evidence.time[rows], np.column_stack(columns), breaks)

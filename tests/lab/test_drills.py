@@ -34,6 +34,7 @@ LOUD = [
     name
     for name, path in named_drills().items()
     if (drill := load_drill(path)).attack and not (drill.stealthy or drill.response or drill.floor)
+    if not name.startswith("capture-")  # test_zones.py has those
 ]
 
 

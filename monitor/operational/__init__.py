@@ -1,0 +1,1 @@
+"""Outlier detectors on windows of a pair of signals, after Efstathopoulos et al. 2019."""
