@@ -18,9 +18,10 @@ DateOrder = Literal["day-first", "month-first"]
 DAY_S = 86400.0
 _NAME = re.compile(
     r"(date ?time|time ?stamp|t stamp|date|time|unix ?time|unix|epoch|elapsed|elapsed time|seconds|ts)( utc)?"
-    r"( ?[(\[]?(?P<unit>ms|s|sec|min|h|utc)[)\]]?)?"
+    r"( ?[(\[]?(?P<unit>ms|s|secs?|seconds|mins?|minutes|h|hrs?|hours|days|utc)[)\]]?)?"
 )
-_UNIT_S = {"ms": 0.001, "min": 60.0, "h": 3600.0}
+_UNIT_S = {"ms": 0.001, "days": DAY_S}
+_UNIT_S |= dict.fromkeys(("min", "mins", "minutes"), 60.0) | dict.fromkeys(("h", "hr", "hrs", "hours"), 3600.0)
 _MONTHS = {name: str(n) for n, name in enumerate("jan feb mar apr may jun jul aug sep oct nov dec".split(), 1)}  # noqa: SIM905
 _FIELD = r"[0-9]{1,4}|[a-z]{3,9}"
 _DATE = rf"(?P<a>{_FIELD})[-/. ]+(?P<b>{_FIELD})[-/., ]+(?P<c>[0-9]{{1,4}})"

@@ -74,6 +74,7 @@ def campaign(
     from ..core.schema import load_toml
     from .campaign import scoreboard
     from .campaign.file import CampaignFile, campaign_from
+    from .outputs import write_csv
     from .terminal import notice
 
     written = load_toml(file, CampaignFile)
@@ -88,7 +89,7 @@ def campaign(
     ranked = [{"rank": rank, **line.as_row()} for rank, line in enumerate(board.detectors, 1)]
     by_drill, trials = [line.as_row() for line in board.drills], list(map(scoreboard.trial_row, results))
     for name, rows in (("scoreboard", ranked), ("drills", by_drill), ("trials", trials)):
-        scoreboard.write_csv(folder / f"{name}.csv", rows)
+        write_csv(folder / f"{name}.csv", rows)
     draw(board, planned.name, folder / "scoreboard.png")
 
     failed = [row for row in trials if row["error"]]
@@ -122,7 +123,8 @@ def risk(
 ) -> None:
     """Attack each sensor in each way, and rank them by risk."""
     from ..core.schema import load_toml
-    from .campaign.scoreboard import trial_row, write_csv
+    from .campaign.scoreboard import trial_row
+    from .outputs import write_csv
     from .risk import RiskFile, assess, campaign_for, likelihoods_of
 
     written = load_toml(file, RiskFile) if file else RiskFile()

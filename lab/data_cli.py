@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from ..core.errors import LabError
-from .options import Json, LabFile, PlantName, Plugins
+from .options import Json, LabFile, PlantName, Plugins, listed_names
 
 if TYPE_CHECKING:
     from ..monitor.recordings import Hints
@@ -20,7 +20,6 @@ class _Order(StrEnum):
 
 
 _KINDS = "runs, or CSV, Parquet or IPAL state files"
-_PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 Data = Annotated[list[Path], Argument(metavar="DATA...", help=f"Recordings: {_KINDS}.")]
 Ignore = Annotated[list[str] | None, Option(metavar="A,B", help="Columns that are no signals.")]
 Resolution = Annotated[float | None, Option(metavar="X", help="The step to which later data may be rounded.")]
@@ -32,14 +31,10 @@ Time = Annotated[str | None, Option(metavar="COLUMN", help="The column that hold
 Dates = Annotated[_Order | None, Option(help="How to read 01/02/24, if no row shows it.")]
 
 
-def _split(options: list[str] | None) -> list[str]:
-    return [name.strip() for each in options or () for name in each.split(",") if name.strip()]
-
-
 def _hints(ignore: list[str] | None, label: str | None, time: str | None, dates: _Order | None) -> "Hints":
     from ..monitor.recordings import Hints
 
-    return Hints(_split(ignore), label, time, None if dates is None else dates.value)
+    return Hints(listed_names(ignore), label, time, None if dates is None else dates.value)
 
 
 def _check_resolution(resolution: float | None) -> None:
@@ -72,11 +67,11 @@ def fit(
     from ..monitor.readings import SignalInfo, Signals
     from ..monitor.sampled import signals_of
     from .data.fitting import DEFAULT_DETECTOR, PHYSICS, fit_data, fit_physics
-    from .data.sources import check_output
+    from .outputs import check_model_output
 
     _check_resolution(resolution)
-    check_output(out, [*(data or ()), *(plugin or ()), lab])
-    names = [name.lower() for name in _split(detector)]
+    check_model_output(out, [*(data or ()), *(plugin or ()), lab])
+    names = [name.lower() for name in listed_names(detector)]
     if not data or {PHYSICS, "standard"} & {*names}:
         if ignore or resolution or label or time or dates:
             raise LabError(
@@ -106,9 +101,9 @@ def detect(
 ) -> None:
     """Run a fitted detector over recordings."""
     from .data import detecting
-    from .data.sources import check_output
+    from .outputs import check_csv_output
 
-    check_output(out, [*data, *(plugin or ()), model])
+    check_csv_output(out, [*data, *(plugin or ()), model])
     detecting.detect(data, model, out, _hints(ignore, None, time, dates))
 
 
@@ -128,11 +123,9 @@ def score(
 ) -> None:
     """Measure a detector against labelled attacks."""
     from .data import judging
-    from .data.sources import check_output
+    from .outputs import check_picture_output
 
-    if plot.suffix.lower() not in _PLOT_SUFFIXES:
-        raise LabError(f"{plot}: not the name of a picture; end it in {', '.join(_PLOT_SUFFIXES)}")
-    check_output(plot, [*data, model, labels])
+    check_picture_output(plot, [*data, model, labels])
     judging.score(data, model, labels, _hints(ignore, label, time, dates), plot, as_json)
 
 
@@ -160,5 +153,5 @@ def compare(
     if bool(normal) == bool(first):
         raise LabError("say what to fit on; give either --normal FILE or --first N")
     _check_resolution(resolution)
-    names, hints = [name.lower() for name in _split(detector)], _hints(ignore, label, time, dates)
+    names, hints = [name.lower() for name in listed_names(detector)], _hints(ignore, label, time, dates)
     comparing.compare(data, normal or [], first, names, labels, hints, resolution, as_json)

@@ -24,25 +24,26 @@ from ..monitor.evidence import Floats, Sifter
 from .scoring import overlapping
 
 SUFFIXES = {"csv": ".csv", "parquet": ".parquet", "ipal": ".state.gz"}
+_OTHER_FILES = (".gz", ".zip", ".state", ".json", ".jsonl", ".tsv", ".txt", ".pq", ".xlsx", ".xls", ".ods")
 _TIME_DECIMALS = 3
 _QUANTITY_STEP = 1e-5
 _ROW_GROUP = 65536
 _GZIP_LEVEL = 3  # a third of the time of the default, for a fifth more bytes
 
 
-class _Span(NamedTuple):
+class Span(NamedTuple):
     start: float
     end: float
     kind: str
     target: str
 
 
-def _spans(run: Run, key: str) -> list[_Span]:
+def spans_of(run: Run, key: str) -> list[Span]:
     """When each attack, or each fault, ran."""
     labels = [label for label in run.journal("labels") if key in label]
     ends = {label[key]: label["time_s"] for label in labels if label["event"] == "end"}
     return [
-        _Span(each["time_s"], ends.get(each[key], inf), each["kind"], each["signal"] or f"zone{each['zone'] or 's'}")
+        Span(each["time_s"], ends.get(each[key], inf), each["kind"], each["signal"] or f"zone{each['zone'] or 's'}")
         for each in labels
         if each["event"] == "start"
     ]
@@ -70,7 +71,7 @@ class _Truth:
         return held.take(latest)
 
 
-def _named(spans: Sequence[_Span], times: Floats) -> dict[str, pl.Series]:
+def _named(spans: Sequence[Span], times: Floats) -> dict[str, pl.Series]:
     """Per row, the kinds and targets of what was running, joined by +."""
     edges = sorted({-inf, *(moment for span in spans for moment in span[:2])})
     running = [[span for span in spans if span.start <= edge < span.end] for edge in edges]
@@ -93,7 +94,7 @@ def frames(run: Run, labels: bool) -> Iterator[pl.DataFrame]:
     """What the PLC saw and commanded and, with `labels`, what was really going on. A missing value is null."""
     lab = _lab_of(run)
     sifter, truth = Sifter(lab), _Truth(run)
-    attacks, faults = _spans(run, "attack"), _spans(run, "fault")
+    attacks, faults = spans_of(run, "attack"), spans_of(run, "fault")
     for rows in run.blocks("seen"):
         good, times = sifter.sift(rows).good, rows["time_s"].round(_TIME_DECIMALS)
         columns: dict[str, Any] = {"time_s": times}
@@ -172,7 +173,7 @@ def ipal_attacks(run: Run) -> list[dict[str, Any]]:
             "end": round(min(max(span.end for span in group) - 10**-_TIME_DECIMALS, last), _TIME_DECIMALS),
             "description": ", ".join(f"{span.kind} on {span.target}" for span in group),
         }
-        for number, group in enumerate(overlapping(_spans(run, "attack")), 1)
+        for number, group in enumerate(overlapping(spans_of(run, "attack")), 1)
     ]
 
 
@@ -202,7 +203,10 @@ def write_run(run: Run, path: Path, form: str, labels: bool) -> list[Path]:
 
 def form_of(out: Path) -> str | None:
     """The format that a file's name asks for. None for a folder."""
-    return next((form for form, end in SUFFIXES.items() if out.name.lower().endswith(Path(f"_{end}").suffix)), None)
+    named = next((form for form, end in SUFFIXES.items() if out.name.lower().endswith(end)), None)
+    if not named and out.suffix.lower() in _OTHER_FILES and not out.is_dir():
+        raise LabError(f"{out}: not a format to export to; end it in {', '.join(SUFFIXES.values())}, or name a folder")
+    return named
 
 
 def destinations(runs: Sequence[Run], out: Path, form: str, labels: bool) -> dict[Path, Run]:

@@ -50,3 +50,8 @@ Workers = Annotated[int | None, Option(min=1, max=1024, metavar="N", help="How m
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster, such as tcp://127.0.0.1:8786.")
 ]
+
+
+def listed_names(options: list[str] | None) -> list[str]:
+    """From an option like A,B that may be repeated."""
+    return [name.strip() for each in options or () for name in each.split(",") if name.strip()]

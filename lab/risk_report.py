@@ -7,8 +7,10 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from ..core.schema import spoken_duration
-from .campaign.picture import INK, STYLE, grid, save
-from .campaign.scoreboard import percent, print_table
+from .campaign.picture import grid
+from .campaign.scoreboard import percent
+from .outputs import print_table
+from .pictures import INK, STYLE, save
 from .risk import Assessment, Attacked
 
 

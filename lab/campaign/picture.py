@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
@@ -10,21 +9,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from ...core.files import replacing
 from ...core.schema import spoken_duration
+from ..pictures import INK as INK
+from ..pictures import STYLE as STYLE
+from ..pictures import save as save
 from .intervals import Estimate
 from .scoreboard import Line, Scoreboard, percent
 
-INK = "#1f5f8b"
-# Names come from users, and a dollar sign in one must not start a formula.
-STYLE: Any = {"text.parse_math": False, "font.size": 9, "axes.spines.top": False, "axes.spines.right": False}
 _MOST_DRILLS = 40
 _LONGEST_NAME = 60
-
-
-def save(figure: Figure, path: Path) -> None:
-    with replacing(path) as draft:
-        figure.savefig(draft, format="png", dpi=120)
 
 
 def grid(
@@ -38,7 +31,10 @@ def grid(
         axes.text(column, row, cells[row][column][1], ha="center", va="center", color=colour, size=8)
     axes.set_xticks(range(len(columns)), columns)
     axes.set_yticks(range(len(rows)), [name[:_LONGEST_NAME] for name in rows])
-    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    axes.set_xticks(np.arange(len(columns) - 1) + 0.5, minor=True)
+    axes.set_yticks(np.arange(len(rows) - 1) + 0.5, minor=True)
+    axes.grid(which="minor", color="white")
+    axes.tick_params(which="both", length=0, labeltop=True, labelbottom=False)
     axes.spines[:].set_visible(False)
 
 

@@ -1,27 +1,21 @@
 """Sums a campaign's results up by detector and by drill, for the terminal, as CSV and as JSON."""
 
-import csv
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from rich import box
-from rich.console import Console
-from rich.table import Table
 
-from ...core.files import replacing
 from ...core.schema import spoken_duration
-from ...core.tables import inert
+from ..outputs import print_table
+from ..outputs import write_csv as write_csv
 from .conduct import Result
 from .intervals import Estimate, middle, rate, share
 from .score import Score
 
 Key = TypeVar("Key", bound=Hashable)
 _HOUR_S = 3600.0
-_WIDEST = 200
 
 
 class Line(NamedTuple):
@@ -117,30 +111,6 @@ def trial_row(result: Result) -> dict[str, Any]:
     for name, value in score._asdict().items():
         row |= {f"{name}.{key}": each for key, each in value.items()} if isinstance(value, dict) else {name: value}
     return row
-
-
-def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
-    def cell(value: object) -> object:
-        if isinstance(value, str):
-            return inert(value)
-        return int(value) if isinstance(value, bool) else float(f"{value:.9g}") if isinstance(value, float) else value
-
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, list(dict.fromkeys(name for row in rows for name in row)))
-        writer.writeheader()
-        writer.writerows({name: cell(value) for name, value in row.items()} for row in rows)
-
-
-def print_table(heads: Sequence[str], rows: Iterable[Sequence[str]], words: int = 1) -> None:
-    """On stdout. The first `words` columns hold words, and the rest numbers."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for number, head in enumerate(heads):
-        table.add_column(head, justify="left" if number < words else "right", overflow="fold")
-    for row in rows:
-        table.add_row(*row)
-    console = Console(highlight=False, markup=False, emoji=False)
-    console.width = console.width if console.is_terminal else _WIDEST
-    console.print(table)
 
 
 def _spoken(estimate: Estimate, spell: Callable[[float], str]) -> str:

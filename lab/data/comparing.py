@@ -19,7 +19,7 @@ from .. import terminal
 from ..commissioning import fit_to_run
 from .detecting import findings
 from .fitting import PHYSICS, lessons
-from .judging import BASELINE, Alarms, Answers, cells, gathered, print_table
+from .judging import BASELINE, Alarms, Answers, cells, gathered, print_measures
 from .sources import RunRecording, check_ignored, open_recordings
 
 
@@ -71,7 +71,7 @@ def compare(
     for name in {*detectors} - {PHYSICS}:
         data_detector(name)
     tests = open_recordings(paths, hints)
-    normal = open_recordings(normal_paths, hints._replace(label=None))
+    normal = open_recordings(normal_paths, hints._replace(label_optional=True))
     check_ignored([*normal, *tests], hints)
     if first and any(isinstance(each, RunRecording) for each in tests):
         raise LabError("--first is for files; name a run without attacks with --normal")
@@ -130,6 +130,6 @@ def _report(entries: Sequence[_Entry], baseline: Metrics, failed: dict[str, str]
         name: cells(metrics, timed) | {"fit": f"{fit_s:.1f} s", "detect": f"{detect_s:.1f} s"}
         for name, metrics, fit_s, detect_s in entries
     }
-    print_table(rows | {BASELINE: cells(baseline, timed)})
+    print_measures(rows | {BASELINE: cells(baseline, timed)})
     for name, cause in failed.items():
         print(f"Left out {name}: {cause}")

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ...core.errors import LabError
 from ...core.files import replacing
 from ...core.tables import inert
+from ...core.tables.base import listed
 from ...core.times import spell_dates
 from ...monitor.catalogue import LAB_DETECTORS, STANDARD_NAME
 from ...monitor.checks import Stuck
@@ -22,7 +23,7 @@ from ...monitor.monitor import Monitor, load_model
 from ...monitor.recordings import Hints, Piece, Recording
 from ...monitor.sampled import checked_scores
 from .. import terminal
-from .fitting import check_period
+from .fitting import keep_pace
 from .sources import RunRecording, open_recordings
 
 _DECIMALS = 4
@@ -63,20 +64,25 @@ def _highest(scores: Floats) -> tuple[Floats, NDArray[np.intp]]:
 
 
 def _by_data(recording: Recording, model: DataModel, labelled: bool) -> Iterator[Found]:
-    check_period(recording, model.period_s)
-    detector = None
+    keep_pace(recording, model.period_s)
+    detector, names = None, list(model.signals)
+    unread = list(range(len(names)))
     score, suspect = np.zeros(1), np.zeros(1, np.intp)
-    for piece in recording.pieces(list(model.signals), labelled):
+    for piece in recording.pieces(names, labelled):
         samples = piece.samples()
         # A run's resolutions are known.
         detector = detector or model.start(samples if piece.seen is None else None)
         before = score[-1:], suspect[-1:]
-        score, suspect = _highest(checked_scores(detector, samples))
+        some = len(samples.time) > 0
+        score, suspect = _highest(checked_scores(detector, samples)) if some else (score[:0], suspect[:0])
+        unread = [n for n in unread if np.isnan(samples.matrix[:, n]).all()]
         if piece.fresh is not None:
             # Rows that bring no sample keep the score of the last one that did.
             latest = np.searchsorted(piece.fresh, np.arange(len(piece.readings.time)), "right")
             score, suspect = np.append(before[0], score)[latest], np.append(before[1], suspect)[latest]
         yield Found(piece, score, suspect, detector.channels)
+    if unread:
+        terminal.notice(f"{recording.path}: not watched, as they hold no values: {listed([names[n] for n in unread])}.")
 
 
 def _by_physics(recording: RunRecording, model: Model) -> Iterator[Found]:

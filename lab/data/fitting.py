@@ -17,6 +17,7 @@ from .sources import check_ignored, open_recordings
 
 DEFAULT_DETECTOR = "sparse"
 PHYSICS = "physics"
+_LONGEST_STEP = 1.5  # in periods
 
 
 def fit_physics(runs: Sequence[Path], out: Path, detectors: list[str], lab: Path | None, plant: str | None) -> None:
@@ -58,20 +59,24 @@ def lessons(
     first: int | None = None,
 ) -> tuple[Signals, Readings, float | None]:
     """The signals, their normal rows and the time between those. Columns that are `described` get their zones."""
+    period = min((each.period for each in recordings if each.period), default=None)
+    for recording in recordings:
+        keep_pace(recording, period)
     signals, normal = normal_readings(recordings, hints, terminal.notice, first)
     described = {folded(name): info for name, info in described.items()}
     signals = {name: described.get(folded(name), info) for name, info in signals.items()}
     if resolution:
         signals = {name: info._replace(resolution=resolution) for name, info in signals.items()}
-    period = next((each.period for each in recordings if each.period), None)
-    for recording in recordings:
-        check_period(recording, period)
     return signals, normal, period
 
 
-def check_period(recording: Recording, period: float | None) -> None:
-    if not same_period(period, recording.period):
-        terminal.notice(
-            f"{recording.path} has a row every {recording.period:g} s, and the model every {period:g} s. "
-            "Expect false alarms unless you resample it."
-        )
+def keep_pace(recording: Recording, period: float | None) -> None:
+    """A detector that predicts one `period` ahead would alarm at every step of another length."""
+    if not period or not recording.period or same_period(period, recording.period):
+        return
+    paces = f"{recording.path} has a row every {recording.period:g} s, and the model every {period:g} s"
+    if recording.period < period:
+        raise LabError(f"{paces}; resample one to match, or --ignore the time column to take the rows as they come")
+    if recording.longest_step > (longest := _LONGEST_STEP * period):
+        recording.longest_step = longest
+        terminal.notice(f"{paces}. Its longer steps count as gaps, so less can be detected.")

@@ -13,10 +13,13 @@ from ...core.errors import LabError
 from ...core.schema import spoken_duration
 from ...core.tables.base import folded
 from ...monitor.evidence import Flags, Floats
+from ...monitor.fitted import DataModel
 from ...monitor.metrics import Labelled, Metrics, Span, always_alarm, evaluate, spans
+from ...monitor.model import Model
 from ...monitor.recordings import Hints, Recording
 from ...monitor.recordings.labels import Interval, read_intervals
 from .. import terminal
+from ..outputs import print_table
 from .detecting import Found, findings, open_with_model
 from .sources import RunRecording, open_recordings
 
@@ -69,7 +72,7 @@ class Answers:
         if not source.label:
             raise LabError(f"{source.path}: no column of labels; name one with --label, or {_INTERVALS_CURE}")
         if labels is None or source is not recording:
-            labels = source.whole([])[1]
+            labels = source.whole([], every_row=True)[1]
         if labels is None or len(labels) != len(time):
             raise LabError(f"{source.path}: not as many rows as {recording.path}; name the file that was scored")
         return Labelled(time, score, alarm, *self._from_column(f"{source.path}: {source.label}", labels))
@@ -120,9 +123,16 @@ def _stored_alarms(recording: Recording) -> Alarms:
         raise LabError(f"{recording.path}: no column 'alarm'; name a --model to score this recording with")
     if "file" in columns:
         raise LabError(f"{recording.path}: the alarms of several files; score those files themselves, with --model")
-    readings, labels = recording.whole([alarm, "score"] if "score" in columns else [alarm])
+    readings, labels = recording.whole([alarm, "score"] if "score" in columns else [alarm], every_row=True)
     flags, score = np.nan_to_num(readings.matrix.T[[0, -1]])
     return Alarms(readings.time, score, flags > 0, labels)
+
+
+def _check_blind(recording: Recording, model: DataModel | Model) -> None:
+    """A detector that reads the labels would score perfectly."""
+    if isinstance(model, DataModel) and recording.label and folded(recording.label) in map(folded, model.signals):
+        cure = f"fit again with --label {recording.label!r}"
+        raise LabError(f"{recording.path}: the model takes the labels in '{recording.label}' for a signal; {cure}")
 
 
 def score(
@@ -135,6 +145,8 @@ def score(
     if model_file:
         pairs = open_with_model(paths, model_file, hints)
         recordings = [recording for recording, _ in pairs]
+        for recording, model in pairs:
+            _check_blind(recording, model)
         with terminal.ProgressBar(len(pairs)) as bar:
             for recording, model in pairs:
                 alarms = gathered(findings(recording, model, answers.own), lambda done: bar.update(len(judged) + done))
@@ -149,7 +161,7 @@ def score(
         print(json.dumps({**asdict(metrics), "always_alarm": asdict(baseline), "plot": str(plot)}))
         return
     timed = all(each.period for each in recordings)
-    print_table({"this detector": cells(metrics, timed), BASELINE: cells(baseline, timed)})
+    print_measures({"this detector": cells(metrics, timed), BASELINE: cells(baseline, timed)})
     print(f"Plot: {plot}")
 
 
@@ -172,9 +184,7 @@ def cells(metrics: Metrics, timed: bool) -> dict[str, str]:
     }
 
 
-def print_table(rows: Mapping[str, Mapping[str, str]]) -> None:
-    headings = list(dict.fromkeys(heading for row in rows.values() for heading in row))
-    lines = [["", *headings], *([name, *(row.get(each, "") for each in headings)] for name, row in rows.items())]
-    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-    for name, *values in lines:
-        print("  ".join([name.ljust(first), *map(str.rjust, values, widths)]).rstrip())
+def print_measures(rows: Mapping[str, Mapping[str, str]]) -> None:
+    heads = list(dict.fromkeys(head for row in rows.values() for head in row))
+    lines = ([name, *(row.get(head, "") for head in heads)] for name, row in rows.items())
+    print_table(["", *(head.replace(" ", "\n") for head in heads)], lines)

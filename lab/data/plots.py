@@ -8,9 +8,9 @@ from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ...core.files import replacing
 from ...monitor.metrics import Labelled, Metrics, covered
 from ...monitor.recordings import Recording
+from ..pictures import save
 
 _MOST_PANELS = 16
 _MOST_POINTS = 3000
@@ -29,8 +29,7 @@ def plot_scores(
         title += f"; F1 {metrics.f1:.3f}, S {metrics.s:.3f} (always alarm: {baseline.f1:.3f}, {baseline.s:.3f})"
     figure.suptitle(title + (f"\nThe first {shown} of {len(judged)} recordings" if shown < len(judged) else ""))
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
-    with replacing(path) as draft:
-        figure.savefig(draft, format=path.suffix[1:].lower(), dpi=110)
+    save(figure, path)
 
 
 def _panel(axes: Axes, recording: Recording, rows: Labelled) -> None:

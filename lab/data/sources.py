@@ -1,7 +1,6 @@
 """Opens what the user names as data: a table, or a run's folder."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from math import inf
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +14,7 @@ from ...monitor.recordings import Hints, Piece, Recording, TableRecording
 from ...monitor.recordings.labels import Interval, tells_of_labels
 from ...monitor.sampled import one_row_a_scan, signals_of
 from .. import terminal
+from ..export import spans_of
 from ..verdict import settings_of
 
 
@@ -32,13 +32,7 @@ class RunRecording(Recording):
     @property
     def intervals(self) -> list[Interval]:
         """Its attacks and faults."""
-        labels = [each for each in self.run.journal("labels") if each["event"] in ("start", "end")]
-        moments = {(each["event"], each.get("attack"), each.get("fault")): each["time_s"] for each in labels}
-        return [
-            Interval(start, moments.get(("end", attack, fault), inf))
-            for (event, attack, fault), start in moments.items()
-            if event == "start"
-        ]
+        return [Interval(span.start, span.end) for key in ("attack", "fault") for span in spans_of(self.run, key)]
 
     def pieces(self, names: Sequence[str] | None = None, labelled: bool = False) -> Iterator[Piece]:
         names = tuple(self.signals if names is None else names)
@@ -80,20 +74,3 @@ def check_ignored(recordings: Sequence[Recording], hints: Hints) -> None:
         if folded(name) not in columns and f"column{name}" not in columns and not tells_of_labels(name):
             cure = suggest(name, [*columns.values()][:100])
             raise LabError(f"{recordings[0].path}: no column '{name}' to ignore; {cure}")
-
-
-def check_output(out: Path, inputs: Iterable[Path | None]) -> None:
-    if out.is_symlink() or (out.exists() and not out.is_file()):
-        raise LabError(f"{out}: a folder, link or device, which cannot be replaced; name a file to write")
-    if not out.parent.is_dir():
-        raise LabError(f"{out.parent}: no such folder; make it, or write somewhere else")
-    for path in inputs if out.exists() else ():
-        own = (
-            []
-            if path is None
-            else [*path.glob("*.npy"), *path.glob("*.json*")]
-            if (path / SETTINGS).is_file()
-            else [path]
-        )
-        if any(each.exists() and out.samefile(each) for each in own):
-            raise LabError(f"{out}: this is an input, and would be lost; name another file to write")

@@ -19,9 +19,10 @@ from ..evidence import Floats
 # The first that a table has is its label. None of them is ever a signal, nor is any of `_BESIDE_LABELS`.
 _LABEL_NAMES = (
     *("label", "labels", "att flag", "malicious", "normal/attack", "attack", "is attack", "attack flag"),
-    *("attack label", "anomaly", "is anomaly", "faultnumber", "fault"),
+    *("attack label", "anomaly", "is anomaly", "faultnumber", "fault", "is fault"),
+    *("outlier", "is outlier", "attacked", "under attack", "ground truth", "class"),
 )
-_BESIDE_LABELS = re.compile(r"changepoint|ids|(label|true)\..*")
+_BESIDE_LABELS = re.compile(r"changepoint|ids|(label|true)\..*|attack (p\d+|type|cat|name|id|lab(el|le)\b.*)")
 _NORMAL_WORDS = ("normal", "benign", "false", "no", "none", "no attack", "ok")
 _UNKNOWN_WORDS = ("unknown", "unlabelled", "unlabeled")
 _STARTS = ("start", "start_s", "begin", "from", "start time", "starting time")

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ class Hints(NamedTuple):
     time: str | None = None
     dates: DateOrder | None = None
     unused: Sequence[str] = ()  # the columns that were no signals when the model was fitted
+    label_optional: bool = False  # a file may lack the `label` column
 
 
 class Piece(NamedTuple):
@@ -48,6 +50,7 @@ class Recording(ABC):
     columns: Sequence[str]
     signals: Signals  # the columns that may be learned from
     period: float | None  # the usual seconds between rows; without a time column, rows are counted instead
+    longest_step: float = inf  # in seconds; a longer one is a gap
     dated: bool = False  # its times were written as dates
     label: str | None = None  # where its labels are, if it has any
     notes: Sequence[str] = ()  # what the user should know about how it is read
@@ -56,10 +59,11 @@ class Recording(ABC):
     def pieces(self, names: Sequence[str] | None = None, labelled: bool = False) -> Iterator[Piece]:
         """The named signals, by default its own. No piece is empty, and the first row is a break."""
 
-    def whole(self, names: Sequence[str] | None = None) -> tuple[Readings, Floats | None]:
-        """All samples at once, and their labels."""
+    def whole(self, names: Sequence[str] | None = None, every_row: bool = False) -> tuple[Readings, Floats | None]:
+        """All samples at once, and their labels. With `every_row`, also the rows that bring no new sample."""
         blocks, labels, values = [], [], 0
-        for piece in self.pieces(names, labelled=True):
+        for read in self.pieces(names, labelled=True):
+            piece = read._replace(fresh=None) if every_row else read
             blocks.append(piece.samples())
             if piece.labels is not None:
                 labels.append(piece.labels if piece.fresh is None else piece.labels[piece.fresh])

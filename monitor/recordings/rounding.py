@@ -8,6 +8,8 @@ from ..evidence import Floats
 from ..readings import Readings, Signals
 
 TELLING_ROWS = 1000
+_OPENING_ROWS = 16
+_TRIED_ROWS = (TELLING_ROWS, 250, 60, _OPENING_ROWS)
 # With fewer different values, a signal may sit on round numbers by nature, or by an attacker's choice.
 _FEWEST_VALUES = 8
 _STEPS = np.array([5, 2.5, 2, 1])
@@ -18,21 +20,31 @@ _SINGLE_PRECISION = 1.2e-7
 def with_rounding(signals: Signals, start: Readings, whole: Collection[str] = ()) -> Signals:
     """`signals`, with resolutions no finer than the first rows show.
 
-    A signal that hardly moves in them is taken to be rounded as the most finely rounded one that does,
-    unless it is among those known to hold `whole` numbers.
+    Where most signals that move are rounded, one that shows no step of its own is taken to be rounded as the finest
+    of them, unless it is among those known to hold `whole` numbers.
     """
-    values = dict(
-        zip(start.names, (np.unique(each[~np.isnan(each)]) for each in start.matrix[:TELLING_ROWS].T), strict=True)
-    )
-    shown = {name: _step(each) for name, each in values.items() if len(each) >= _FEWEST_VALUES}
-    finest = min((step for name, step in shown.items() if name not in whole), default=0.0)
+    values = {
+        name: each[~np.isnan(each)] for name, each in zip(start.names, start.matrix[:TELLING_ROWS].T, strict=True)
+    }
+    shown = {name: step for name, each in values.items() if (step := _own_step(each)) is not None}
+    steps = [step for name, step in shown.items() if name not in whole]
+    finest = min(filter(None, steps)) if 2 * steps.count(0.0) < len(steps) else 0.0
     for name, each in values.items():
-        if name not in shown and name not in whole and finest and _on_grid(each, finest):
+        if finest and not shown.get(name) and name not in whole and _on_grid(each[:_OPENING_ROWS], finest):
             shown[name] = finest
     return {
         name: info._replace(resolution=max(info.resolution or 0.0, shown.get(name, 0.0)) or None)
         for name, info in signals.items()
     }
+
+
+def _own_step(values: Floats) -> float | None:
+    """None if too few values differ. A later spike or lie that is off the grid does not undo what came before it."""
+    step = None
+    for length in _TRIED_ROWS:
+        if len(distinct := np.unique(values[:length])) < _FEWEST_VALUES or (step := _step(distinct)):
+            break
+    return step
 
 
 def _step(values: Floats) -> float:

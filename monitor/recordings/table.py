@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from ...core.errors import LabError
 from ...core.tables import Block, TableFile, open_table
@@ -17,6 +18,7 @@ from .labels import label_columns, read_labels, tells_of_labels
 from .recording import Hints, Piece, Recording
 
 _TELLING_ROWS = 1000
+_SHARED_TIMES = 0.2  # of the rows
 _COUNTER_NAMES = ("unnamed: 0", "index", "index level 0", "row", "sample", "step", "id", "n", "no", "no.", "#")
 # How much more a table must vary down its columns than along its rows, to be taken as lying on its side.
 _SIDEWAYS = 10.0
@@ -38,15 +40,17 @@ class TableRecording(Recording):
         first = first.head(_TELLING_ROWS)
         ignored = {column for name in hints.ignore if (column := table.find(name))}
         self.columns = table.names
-        self.label = next(iter(table.require([hints.label]) if hints.label else label_columns(table)), None)
+        label = None if hints.label_optional and not table.find(hints.label or "") else hints.label
+        self.label = next(iter(table.require([label]) if label else label_columns(table)), None)
         # tanklab's own export marks faults apart from attacks.
-        self._faults = None if hints.label else table.find("label.fault")
+        self._faults = None if label else table.find("label.fault")
         times = [name for name in time_columns(table, first) if name not in ignored and name not in wanted]
         self._clock = None
         if clocks := table.require([hints.time]) if hints.time else times:
             self._clock = Clock(table, first, clocks, hints.dates)
             self.dated = self._clock.dated
-        self.period, self._longest_step = self._pace(first)
+        self.period, self.longest_step = self._pace(first)
+        self._coarse = self._shares_times(first)
         others = {*ignored, *times, *clocks, self.label}
         self.signals = {
             name: SignalInfo()
@@ -59,8 +63,9 @@ class TableRecording(Recording):
         if not self._clock:
             return None, np.inf
         steps = np.diff(time := self._clock.seconds(first))
-        if (steps < 0).sum() > (steps > 0).sum():
-            raise LabError(f"{self.path}: the newest row comes first; sort the rows from oldest to newest")
+        if (back := (steps < 0).sum()) > (forward := (steps > 0).sum()) or back > max(forward / 3, 10):
+            cause = "the newest row comes first" if back > 3 * forward else "the rows are not in order of time"
+            raise LabError(f"{self.path}: {cause}; sort the rows from oldest to newest")
         if not len(steps := steps[steps > 0]):
             return None, np.inf
         period = float(np.median(steps))
@@ -70,6 +75,14 @@ class TableRecording(Recording):
         paced = np.quantile(np.abs(steps / period - np.round(steps / period).clip(1)), 0.8) < 0.2
         usual = period if paced else float(np.quantile(steps, 0.9))
         return period, max(1.5 * usual, usual + tick)
+
+    def _shares_times(self, first: Block) -> bool:
+        """Whether rows come faster than the clock ticks, so that one which repeats the last is still a sample."""
+        if not self._clock:
+            return False
+        shared = int((np.diff(self._clock.seconds(first)) == 0).sum())
+        repeated = len(first) - first.frame.n_unique() if shared else 0
+        return shared - repeated > _SHARED_TIMES * len(first)
 
     def _columns_for(self, names: Sequence[str]) -> list[str]:
         """By name or, where the names were made up from positions, by position."""
@@ -85,25 +98,35 @@ class TableRecording(Recording):
     def pieces(self, names: Sequence[str] | None = None, labelled: bool = False) -> Iterator[Piece]:
         names = tuple(self.signals if names is None else names)
         columns = self._columns_for(names)
-        before, count = np.nan, 0
+        before, count, last = np.nan, 0, np.full(len(columns), np.nan)
         for block in self._table.blocks(numeric=columns):
             time = self._clock.seconds(block) if self._clock else np.arange(count, count + len(block), dtype=float)
             steps = np.diff(time, prepend=before)
-            breaks = ~((steps >= 0) & (steps <= self._longest_step))
+            breaks = ~((steps >= 0) & (steps <= self.longest_step))
             matrix = np.empty((len(block), len(columns)), order="F")
             for position, column in enumerate(columns):
                 matrix[:, position] = self._numbers(block, column)
             labels = read_labels(block, self.label) if labelled and self.label else None
             if labels is not None and self._faults:
                 labels = np.fmax(labels, read_labels(block, self._faults))
-            yield Piece(Readings(names, time, matrix, breaks), labels, block.done)
-            before, count = time[-1], count + len(block)
+            fresh = None if self._coarse else _without_repeats(matrix, last, steps)
+            yield Piece(Readings(names, time, matrix, breaks), labels, block.done, fresh)
+            before, count, last = time[-1], count + len(block), matrix[-1].copy()
 
     def _numbers(self, block: Block, column: str) -> Floats:
         try:
             return block.numbers(column)
         except LabError as error:
             raise LabError(f"{error}, or fit with --ignore {column!r}") from error
+
+
+def _without_repeats(matrix: Floats, last: Floats, steps: Floats) -> NDArray[np.intp] | None:
+    """The rows that were not merely logged twice. `last` is the row before the first."""
+    if not len(rows := np.flatnonzero(steps == 0)):
+        return None
+    now, before = matrix[rows], np.where(rows[:, None] > 0, matrix[rows - 1], last)
+    same = ((now == before) | (np.isnan(now) & np.isnan(before))).all(axis=1)
+    return np.delete(np.arange(len(matrix)), rows[same])
 
 
 def _positional(names: Sequence[str]) -> bool:

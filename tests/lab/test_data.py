@@ -93,6 +93,52 @@ def test_coarser_rounding_gives_no_wall_of_alarms(call):
     assert (result["found"], result["false_episodes"]) == (1, 0)
 
 
+def test_one_value_off_the_grid_does_not_hide_the_rounding(call):
+    call("fit normal.csv --out m.json")
+    coarse = pl.read_csv("test.csv").with_columns(pl.col("flow", "=p").round(0))
+    for spike in (3.14159265, 1e308):
+        coarse.with_columns(coarse["flow"].clone().scatter(300, spike)).write_csv("coarse.csv")
+        call("detect coarse.csv --model m.json --out alarms.csv")
+        alarm = pl.read_csv("alarms.csv")["alarm"]
+        assert (alarm[:200].sum(), alarm[300]) == (0, 1)
+
+
+def test_a_row_that_is_logged_twice_is_one_sample(call, monkeypatch):
+    call("fit normal.csv --out m.json")
+    call("detect test.csv --model m.json --out once.csv")
+    for name in ("normal", "test"):
+        pl.read_csv(f"{name}.csv").select(pl.all().repeat_by(2).explode()).write_csv(f"{name}2.csv")
+    assert "1,500 rows" in call("fit normal2.csv --out m.json")
+    monkeypatch.setattr("tanklab.core.tables.delimited.BLOCK_CHARACTERS", 9000)
+    call("detect test2.csv --model m.json --out twice.csv")
+    once, twice = pl.read_csv("once.csv"), pl.read_csv("twice.csv")
+    assert twice[::2].equals(once)
+    assert twice[1::2].equals(once)
+    monkeypatch.setattr("tanklab.lab.data.plots.plot_scores", lambda *_: None)
+    assert call("score twice.csv --labels test2.csv --json")["attack_rows"] == 100
+
+
+def test_rows_at_another_pace_are_gaps_or_refused(call):
+    wave = plant(3000, 1).select(
+        "when", level=np.sin(np.arange(3000) / 9) + np.random.default_rng(1).random(3000) / 1e3
+    )
+    wave.write_csv("quick.csv")
+    wave[::5].write_csv("slow.csv")
+    call("fit quick.csv --out quick.json")
+    assert " 0 of 600 rows" in call("detect slow.csv --model quick.json --out alarms.csv")
+    call("fit slow.csv --out slow.json")
+    assert "every 60 s, and the model every 300 s" in call("detect quick.csv --model slow.json --out x.csv", code=2)
+
+
+def test_labels_under_any_name_never_reach_a_detector(call):
+    pl.read_csv("normal.csv").with_columns(y=0).write_csv("normal.csv")
+    pl.read_csv("test.csv").with_columns(y=pl.int_range(400) < 50).write_csv("test.csv")
+    (own,) = call("compare test.csv --normal normal.csv --label y --detector ceiling --json")["ranking"]
+    assert own["recall"] == 0
+    call("fit normal.csv --out m.json --detector ceiling")
+    assert "takes the labels in 'y' for a signal" in call("score test.csv --model m.json --label y", code=2)
+
+
 def test_a_score_is_the_same_whichever_way_the_labels_come(call):
     call("fit normal.csv --out m.json --detector ceiling")
     call("detect test.csv --model m.json --out alarms.csv")
@@ -118,6 +164,8 @@ def test_compare_ranks_by_f1(call):
 REFUSED = {
     "detect test.csv --model m.json --out ./test.csv": "this is an input",
     "fit normal.csv --out normal.csv": "this is an input",
+    "fit --out kept.csv normal.csv": "a model is JSON",
+    "detect test.csv --model m.json --out x.parquet": "writes CSV",
     "fit normal.csv --out x.json --ignore dor": "did you mean 'door'",
     "fit normal.csv --out x.json --detector physics": "one run's folder",
     "fit normal.csv --out x.json --resolution 0": "is no step",

@@ -10,8 +10,9 @@ from support import table
 from typer.testing import CliRunner
 
 from tanklab.core import runs
+from tanklab.core.errors import LabError
 from tanklab.lab.cli import app
-from tanklab.lab.export import frames
+from tanklab.lab.export import form_of, frames
 from tanklab.monitor.recordings import TableRecording
 
 BIAS = {"kind": "bias", "signal": "L1", "value": -40, "start": 5, "end": 10}
@@ -94,3 +95,9 @@ def test_nothing_is_overwritten(run, tmp_path):
     assert len(set(export(run.folder, namesake, "--out", tmp_path / "out"))) == 2
     assert "exists, so nothing was written" in str(export(run.folder, "--out", tmp_path / "out"))
     assert "name a folder" in str(export(run.folder, namesake, "--out", tmp_path / "one.csv"))
+
+
+@pytest.mark.parametrize("name", ["run.csv.gz", "run.xlsx", "run.json"])
+def test_a_name_that_promises_another_format_is_refused(tmp_path, name):
+    with pytest.raises(LabError, match="not a format to export to"):
+        form_of(tmp_path / name)

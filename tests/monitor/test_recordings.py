@@ -129,6 +129,21 @@ def test_a_temperature_called_t_is_no_time(saved):
     assert list(saved("t,a\n20,1\n21,1\n20,1\n22,1\n").signals) == ["t", "a"]
 
 
+def test_time_may_be_in_hours_and_no_kind_of_label_is_a_signal(saved):
+    recording = saved("Time (hours),a,attack,attack_P1,Attack type\n1,5,0,0,\n2,6,1,1,dos\n")
+    assert (list(recording.signals), recording.period) == (["a"], 3600)
+
+
+def test_shuffled_rows_are_refused(saved):
+    with pytest.raises(LabError, match="not in order of time"):
+        saved("time,a\n" + "".join(f"10:{each:02d},1\n" for each in np.random.default_rng(1).permutation(60)))
+
+
+def test_rows_that_come_faster_than_the_clock_ticks_are_all_samples(saved):
+    readings, _ = saved("time,a\n" + "".join(f"{n // 4},{n // 2}\n" for n in range(40))).whole()
+    assert len(readings.time) == 40
+
+
 def test_gaps_are_breaks_wherever_the_blocks_end(saved, monkeypatch):
     monkeypatch.setattr("tanklab.core.tables.delimited.BLOCK_CHARACTERS", 25)
     moments = [*range(0, 600, 60), *range(660, 1200, 60), 0]

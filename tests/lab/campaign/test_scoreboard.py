@@ -9,7 +9,8 @@ from tanklab.lab.campaign.file import Case, Trial
 from tanklab.lab.campaign.intervals import middle, rate, share
 from tanklab.lab.campaign.parcel import Failure
 from tanklab.lab.campaign.score import Score, score_of
-from tanklab.lab.campaign.scoreboard import scoreboard, trial_row, write_csv
+from tanklab.lab.campaign.scoreboard import scoreboard, trial_row
+from tanklab.lab.outputs import write_csv
 from tanklab.lab.verdict import Alarm, Outcome, judge
 
 CAUGHT = Score(300, True, 1.0, 0, 3600.0, 0.0, None, None, None, None, None, {}, {})
