@@ -32,7 +32,7 @@ pytestmark = [
 ATTACKS = [
     name
     for name, path in named_drills().items()
-    if (drill := load_drill(path)).attack and not (drill.stealthy or drill.response or drill.floor)
+    if (drill := load_drill(path)).attack and not drill.stealthy and drill.response != "naive"
 ]
 HEARTBEAT = 101  # counts scans from the PLC's start
 DEMAND_CYCLE = 600  # scans
@@ -137,6 +137,9 @@ def test_a_drill_ends_as_on_the_mock(name, bench, model, tmp_path, record_proper
                 while plc.read(READ_HOLDING, HEARTBEAT, 1)[0] % DEMAND_CYCLE:
                     time.sleep(0.02)
 
+    if bench.drill(bench.drill_file(name)).needs_floor:
+        assert tanklab("floor", "add", cwd=bench.lab_file.parent).returncode == 0
+        bench = Workspace(*find_lab(bench.lab_file))
     plan = Plan(bench, name, bench.drill(bench.drill_file(name)), model, 1, tmp_path / "runs")
     mock = judge(run_virtual(plan))
     deployed(bench)
@@ -147,6 +150,7 @@ def test_a_drill_ends_as_on_the_mock(name, bench, model, tmp_path, record_proper
     assert real.complete
     assert [each.detected for each in real.attacks] == [each.detected for each in mock.attacks]
     assert real.unsafe_signal == mock.unsafe_signal
+    assert [step.stage for step in real.response] == [step.stage for step in mock.response]
     assert real.false_alarms == mock.false_alarms == 0
     delays = [each.delay_s for each in mock.attacks]
     assert [each.delay_s for each in real.attacks] == pytest.approx(delays, abs=1.0, rel=0.2)
