@@ -19,6 +19,12 @@ _RESIDUAL_SHOWN = 10.0
 
 
 def write_report(run: Run, verdict: Verdict) -> Path:
+    path = run.folder / REPORT_FILE
+    path.write_text(report_page(run, verdict), encoding="utf-8")
+    return path
+
+
+def report_page(run: Run, verdict: Verdict) -> str:
     lab, drill = settings_of(run)
     duration = max(verdict.simulated_s, lab.timing.scan)
     truth, monitor = envelopes(run.blocks("truth"), duration), envelopes(run.blocks("monitor"), duration)
@@ -40,7 +46,7 @@ def write_report(run: Run, verdict: Verdict) -> Path:
         undefined=StrictUndefined,
         trim_blocks=True,
     )
-    page = templates.get_template("report.html.jinja").render(
+    return templates.get_template("report.html.jinja").render(
         settings=run.settings,
         lab=lab,
         drill=drill,
@@ -70,9 +76,6 @@ def write_report(run: Run, verdict: Verdict) -> Path:
         ],
         sections=[(name, _charts(lab, name, truth, seen, monitor)) for name in first],
     )
-    path = run.folder / REPORT_FILE
-    path.write_text(page, encoding="utf-8")
-    return path
 
 
 def _blank_unread(lab: Lab, seen: Rows) -> Rows:

@@ -7,7 +7,6 @@ from typing import Any
 
 from ...core.errors import LabError
 from ...core.schema import spoken_duration
-from ...monitor import response
 from ...monitor.alerts import Alert
 from ..summary import target_of
 
@@ -33,6 +32,7 @@ class _Entry:
     cleared_s: float | None = None
     acknowledged_by: str | None = None
     answered: bool = False  # it has been acknowledged at least once
+    filed: bool = False  # it needs no answer any more
 
     @property
     def point(self) -> _Point:
@@ -50,7 +50,7 @@ class _Shelf:
 
 
 class AlarmList:
-    """Whatever is news, another suspect or one more signal, calls for attention again, on the shelf or not."""
+    """Any new finding calls for attention again. Another suspect, or one more signal, does so even from the shelf."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -78,8 +78,8 @@ class AlarmList:
                 self._standing.discard(alert.alarm)
             else:
                 point, before, entry.latest = entry.point, entry.latest, alert
-                next_stage = alert.group == response.GROUP and alert.detector != before.detector
-                if next_stage or entry.point != point or not set(before.involved).issuperset(alert.involved):
+                found_more = alert.message != before.message and not alert.is_diagnosis
+                if found_more or entry.point != point or not set(before.involved).issuperset(alert.involved):
                     entry.acknowledged_by, entry.news = None, alert.id
             self.revision += 1
 
@@ -91,25 +91,36 @@ class AlarmList:
                 self._unshelve(point, f"The time on the shelf is over for {_place(point)}.")
 
     def acknowledge(self, alarm: str, news: str, who: str) -> None:
-        """`news` is as the operator saw it, so that nobody acknowledges what they have not seen."""
         with self._lock:
-            entry = self._entry(alarm)
-            if news != entry.news:
-                raise LabError("this alarm has just changed; read it again, then acknowledge it")
+            entry = self._entry(alarm, news)
             if entry.acknowledged_by is None:
                 self._answer(entry, who)
                 self._note(f"{who} acknowledged the alarm on {entry.place}.")
 
-    def shelve(self, alarm: str, seconds: float, who: str) -> None:
+    def shelve(self, alarm: str, news: str, seconds: float, who: str) -> None:
         """Zero seconds takes it off the shelf."""
         with self._lock:
-            entry = self._entry(alarm)
+            entry = self._entry(alarm, news)
             if seconds:
                 self._answer(entry, who)
                 self._shelves[entry.point] = _Shelf(self._now + seconds, frozenset(entry.latest.involved))
                 self._note(f"{who} shelved the alarm on {entry.place} for {spoken_duration(seconds)}.")
             elif entry.point in self._shelves:
                 self._unshelve(entry.point, f"{who} took the alarm on {entry.place} off the shelf.")
+
+    def standing(self) -> str | None:
+        """The place of an alarm about the plant that has not cleared, shelved or not."""
+        with self._lock:
+            entries = (self._entries[name] for name in sorted(self._standing))
+            return next((entry.place for entry in entries if entry.latest.group != "storage"), None)
+
+    def tidy(self) -> None:
+        """Empty the shelf, and leave to the history what has cleared."""
+        with self._lock:
+            self._shelves.clear()
+            for entry in self._entries.values():
+                entry.filed = entry.cleared_s is not None
+            self.revision += 1
 
     def note(self, words: str) -> None:
         with self._lock:
@@ -132,9 +143,12 @@ class AlarmList:
                 "answer_s": round(self._answer_s / self._answered, 1) if self._answered else None,
             }
 
-    def _entry(self, alarm: str) -> _Entry:
+    def _entry(self, alarm: str, news: str) -> _Entry:
+        """`news` is as the operator saw it, so that nobody answers what they have not seen."""
         if alarm not in self._entries:
             raise LabError("that alarm is no longer in the list; reload the page")
+        if news != self._entries[alarm].news:
+            raise LabError("this alarm has just changed; read it again first")
         return self._entries[alarm]
 
     def _answer(self, entry: _Entry, who: str) -> None:
@@ -163,6 +177,7 @@ class AlarmList:
             "news": entry.news,
             "raised_s": entry.raised_s,
             "cleared_s": entry.cleared_s,
+            "filed": entry.filed,
             "messages": list(entry.messages),
             "acknowledged_by": entry.acknowledged_by,
             "shelved_until_s": shelf.until_s if shelf and shelf.involved.issuperset(entry.latest.involved) else None,

@@ -12,7 +12,6 @@ from pydantic import Field, StringConstraints
 
 from ...attacker.drill import Attack, Drill
 from ...attacker.faults import Fault
-from ...attacker.kinds import KINDS
 from ...core.errors import LabError
 from ...core.runs import Run
 from ...core.schema import Table
@@ -28,13 +27,15 @@ MOST_OPERATORS = 500
 MOST_CALLS = 20  # each
 _BEGINS_BETWEEN = (0.2, 0.5)  # shares of the drill
 _FOR_THE_KIND, _FOR_THE_PLACE = 2, 1
+# To the PLC a forced valve is a stuck one, and a jammed link a broken one. An intruder is labelled as a fault.
+_EITHER_WAY = {"force", "stuck-valve", "drop", "delay", "node-hang", "intruder", "hand-valve"}
 
 
 def draw(drills: Sequence[Drill], plant: str, duration: float, random: Random) -> Drill:
     """Each happening that `drills` offer is as likely as nothing at all. It lasts until the end."""
     # Nobody can be expected to call an attack that is made to look like nothing.
-    drills = [drill for drill in drills if not any(KINDS[attack.kind].stealthy for attack in drill.attack)]
-    drills = [drill for drill in drills if drill.response is None]
+    # One whose story needs a response, an operator's part or conditions of its own would not happen as it is told.
+    drills = [each for each in drills if not (each.stealthy or each.response or each.operator or each.conditions)]
     attacks = [drill for drill in drills if drill.attack and not drill.fault]
     faults = [drill for drill in drills if drill.fault and not drill.attack]
     nothing = Drill(plant=plant, duration=duration, story="Nothing happened.")
@@ -48,7 +49,7 @@ def draw(drills: Sequence[Drill], plant: str, duration: float, random: Random) -
             for entry in entries
         )
 
-    changes = {"attack": retimed(drawn.attack), "fault": retimed(drawn.fault), "operator": (), "rearm": ()}
+    changes = {"attack": retimed(drawn.attack), "fault": retimed(drawn.fault), "rearm": (), "response": None}
     return drawn.model_copy(update={**changes, "duration": duration})
 
 
@@ -97,22 +98,21 @@ def marks(run: Run, verdict: Verdict) -> list[Mark]:
     happened: Happening = "attack" if attacks else "fault" if faults else "nothing"
     events = attacks or faults
     began = min((each.start_s or 0.0 for each in events), default=0.0)
-    place = "; ".join(dict.fromkeys(target_of(each.signal, each.zone) for each in events)) or None
-    struck = {each.signal for each in events if each.signal} | {
-        f"zone {each.zone}" for each in events if not each.signal
-    }
-    anywhere = all(each.zone is None for each in events)
+    placed = [each for each in events if each.signal or each.zone]
+    place = "; ".join(dict.fromkeys(target_of(each.signal, each.zone) for each in placed)) or None
+    struck = {each.signal or f"zone {each.zone}" for each in placed}
+    right_kinds = {"attack", "fault"} if events and all(each.kind in _EITHER_WAY for each in events) else {happened}
 
     found = []
     for call in {entry["seat"]: entry for entry in run.journal("calls")}.values():
         delay_s = round(call["time_s"] - began, 1) if events else None
-        right_kind = call["call"] == happened
-        right_place = anywhere or call["suspect"] in struck
+        right_place = not struck or call["suspect"] in struck
         if call["call"] != "nothing" and call["time_s"] < began:
             points, remark = 0, "called before anything had happened"
-        elif right_kind:
+        elif call["call"] in right_kinds:
             points = _FOR_THE_KIND + _FOR_THE_PLACE * right_place
             remark = "right" if right_place else "right, but not the place"
+            remark += "; it could be called either" * (call["call"] != happened)
         elif call["suspect"] in struck and call["call"] != "nothing":
             points, remark = _FOR_THE_PLACE, "only the place was right"
         else:

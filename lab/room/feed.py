@@ -27,7 +27,7 @@ class Feed:
         with suppress(WebSocketDisconnect, TimeoutError):
             first = await asyncio.wait_for(socket.receive(), _TOKEN_WITHIN_S)
             role = self._tokens.role_of(first.get("text") or "")
-            if role and self._browsers < MOST_BROWSERS:
+            if role == "instructor" or (role and self._browsers < MOST_BROWSERS):
                 self._browsers += 1
                 try:
                     await self._push(socket, role)

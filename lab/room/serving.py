@@ -3,8 +3,9 @@
 import socket
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from ipaddress import ip_address
+from itertools import count
 from pathlib import Path
 
 import uvicorn
@@ -24,7 +25,7 @@ from ..water import PhysicalSite
 from ..workspace import Workspace
 from .access import LARGEST_REQUEST, Tokens
 from .board import trend_step
-from .session import Session, idle_drill
+from .session import Reset, Session, idle_drill
 from .views import Room
 from .web import application
 
@@ -59,22 +60,39 @@ def served(room: Room, tokens: Tokens, address: Endpoint) -> Iterator[Endpoint]:
 def up(
     workspace: Workspace, model: Model, address: Endpoint, speed: float | None, physical: bool, seed: int, out: Path
 ) -> None:
-    address = Endpoint(address.host, claim(address, "the control room").port)
-    with until_interrupted() as stop, ExitStack() as stack:
+    listening = claim(address, "the control room")
+    address = Endpoint(address.host, listening.port)
+    tokens, locked = Tokens(), False
+    with until_interrupted() as stop:
+        # A reset builds everything anew. Browsers come back by themselves, as the address and the tokens stay.
+        for resets in count():
+            with _room(workspace, model, speed, physical, seed + resets, out) as room:
+                room.locked = locked
+                with served(room, tokens, address), suppress(Reset):
+                    if not resets:
+                        _announce(address, listening, tokens)
+                    room.session.run(stop)
+            if stop.is_set():
+                break
+            speed, locked = room.session.site.speed, room.locked
+    if room.session.trouble:
+        raise LabError(room.session.trouble)
+
+
+@contextmanager
+def _room(
+    workspace: Workspace, model: Model, speed: float | None, physical: bool, seed: int, out: Path
+) -> Iterator[Room]:
+    with ExitStack() as stack:
         site, sockets = _site(workspace, stack, speed, physical, seed)
         if physical or site.lab.plc.external:
             site.reset_setpoints(workspace.program)
         outbox = standing_outbox(sockets.listening.get("PLC", site.lab.plc.address), out)
         publisher = stack.enter_context(Publisher(site.lab.mqtt, broker_of(sockets), outbox, terminal.aside))
         session = Session(workspace, model, site, out, publisher.publish, alarm_prefix(), lambda: outbox.failure)
-        tokens = Tokens()
-        listening = stack.enter_context(served(Room(session, lambda: publisher.connected), tokens, address))
         if sockets.listening:
             terminal.notice(sockets.announcement)
-        _announce(address, listening, tokens)
-        session.run(stop)
-    if session.trouble:
-        raise LabError(session.trouble)
+        yield Room(session, lambda: publisher.connected)
 
 
 def _site(

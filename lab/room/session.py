@@ -37,6 +37,10 @@ _ANSWER_WITHIN_S = 10.0
 _LABELS_SHOWN = 50
 
 
+class Reset(Exception):
+    """Ends `Session.run`, for a fresh lab to take its place."""
+
+
 @dataclass
 class Play:
     """The drill in progress."""
@@ -45,6 +49,7 @@ class Play:
     folder: Path
     calls: Calls | None  # only in a blind drill
     mishaps: Mishaps | None
+    borrowed: dict[str, float]  # the set points that its script changes, as they were
     labels: deque[Label] = field(default_factory=lambda: deque(maxlen=_LABELS_SHOWN))
 
 
@@ -67,7 +72,9 @@ class Session:
         self.board, self.truth, self.alarms = Board(lab), TruthBoard(lab), AlarmList()
         self.play: Play | None = None
         self.last_run: Path | None = None
-        self.trouble: str | None = None  # with the last drill
+        self.resettable = self.rig is not None and not site.apart
+        self._trouble: str | None = None
+        self._resetting = False
         self.now = self.origin = 0.0
         self._orders: SimpleQueue[tuple[Callable[[], object], Future[object]]] = SimpleQueue()
         self._tape = Tape()
@@ -83,6 +90,11 @@ class Session:
         self._plc = site.plc_client()
         self._bench = Bench(site, self._idle.drill, 0, model)
         self._director = self._bench.direct(self._idle.drill, 0, self._label)
+
+    @property
+    def trouble(self) -> str | None:
+        """With the running drill, or else the last."""
+        return self._tape.failure or self._trouble
 
     def run(self, stop: threading.Event) -> None:
         """However this ends, attacks end and set points are restored."""
@@ -102,39 +114,44 @@ class Session:
             done.result()
 
     def start(self, name: str, drill: Drill, blind: bool = False) -> None:
-        if self.play:
-            raise LabError("a drill is running; wait for its end, or abort it")
-        if not self._director.settled:
-            raise LabError("the PLC has not taken its set points back yet; check that it runs")
-        if not self.rig:
-            self._check_water(drill)
+        self._check_ready(drill, blind)
         # A running lab has its own conditions and its own noise.
         drill = drill.model_copy(update={"noise": True, "conditions": {}})
         plan = replace(self._idle, name=name, drill=drill, seed=secrets.randbelow(2**31))
-        director = self._bench.direct(drill, plan.seed, self._label)
-        self._bench.flush()
-        started = datetime.now(UTC).isoformat(timespec="seconds")
-        writer = plan.writer(mode="live" if self.rig else "physical", started=started, blind=blind)
-        self._director, self.origin, self.trouble = director, self.now, None
-        self._tape.begin(writer, self.origin)
         mishaps = Mishaps(drill, self.rig, self._label) if self.rig else None
-        self.play = Play(plan, writer.folder, Calls() if blind else None, mishaps)
+        borrowed = {change.signal: self.board.picture["values"][change.signal] for change in drill.operator}
+        started = datetime.now(UTC).isoformat(timespec="seconds")
+        self._director, self.origin, self._trouble = self._bench.direct(drill, plan.seed, self._label), self.now, None
+        try:
+            writer = plan.writer(mode="live" if self.rig else "physical", started=started, blind=blind)
+        except BaseException:
+            self._stand_down()  # the attacker already has its orders
+            raise
+        self._tape.begin(writer, self.origin)
+        if blind:
+            self.alarms.tidy()
+        self.play = Play(plan, writer.folder, Calls() if blind else None, mishaps, borrowed)
 
     def finish(self) -> None:
         """End the drill, if there is one, whether or not its time is up."""
         if (play := self.play) is None:
             return
-        try:
-            if play.mishaps:
-                play.mishaps.abort(self.now - self.origin)
-            self._director.abort(self.now - self.origin)
-        except LabError as error:
-            self.trouble = str(error)
+        if play.mishaps:
+            play.mishaps.abort(self.now - self.origin)
+        self._stand_down()
         self._bench.flush()
-        self.trouble = self._tape.failure or self.trouble
+        self._trouble = self._trouble or self._tape.failure
         self._tape.end()
-        self.play, self.last_run = None, play.folder
-        self._bench.respond_as(self._idle.drill)
+        self.last_run = play.folder  # first, as a page that sees no drill asks for the last
+        self.play = None
+        for signal, value in play.borrowed.items():
+            self._set(OperatorChange(at=0, signal=signal, value=value))
+
+    def reset(self) -> None:
+        if not self.resettable:
+            raise LabError("only a lab that is wholly simulated can be reset")
+        self._check_idle()
+        self._resetting = True
 
     def change(self, signal: str, value: float, who: str) -> None:
         with errors_of("the change"):
@@ -142,8 +159,9 @@ class Session:
             words = self._described(change)
         if not self.board.picture.get("plc"):
             raise LabError("the PLC does not answer, so nothing was changed")
-        self._director.change(change)
-        self._director.task.step(self.now - self.origin)
+        if self.play:
+            self.play.borrowed.pop(change.signal, None)
+        self._set(change)
         self.alarms.note(f"{who} {words}.")
 
     def call(self, call: Call) -> None:
@@ -153,6 +171,8 @@ class Session:
             raise LabError("the lab has no such signal or zone; choose one from the list")
         self.play.calls.admit(call)
         self._tape.log("calls", {"time_s": self.now, **call.model_dump()})
+        if self._tape.failure:
+            raise LabError("the lab cannot write to its disk, so the call may be lost; tell the instructor")
 
     def rearm(self, who: str) -> None:
         """Ends the safe state of a response. A physical rig's safety relay still needs a person at its button."""
@@ -167,9 +187,7 @@ class Session:
 
     # The recorder's store: it feeds the boards, and the tape.
 
-    @property
-    def failure(self) -> str | None:
-        return self._tape.failure
+    failure = None  # an alarm would give the drill and its name away, so the instructor is told through `trouble`
 
     def append(self, table: str, rows: Rows) -> None:
         if table == "truth":
@@ -183,6 +201,8 @@ class Session:
         self._tape.log(journal, entry)
 
     def _step(self, now: float) -> None:
+        if self._resetting:
+            raise Reset
         self.now = now
         if self.play and now - self.origin >= self.play.plan.drill.duration:
             self.finish()
@@ -190,6 +210,17 @@ class Session:
         if self.play and self.play.mishaps:
             self.play.mishaps.step(now - self.origin)
         self._director.task.step(now - self.origin)
+
+    def _set(self, change: OperatorChange) -> None:
+        self._director.change(change)
+        self._director.task.step(self.now - self.origin)
+
+    def _stand_down(self) -> None:
+        try:
+            self._director.abort(self.now - self.origin)
+        except LabError as error:
+            self._trouble = str(error)
+        self._bench.respond_as(self._idle.drill)
 
     def _obey(self) -> None:
         for _ in range(self._orders.qsize()):
@@ -223,18 +254,28 @@ class Session:
             )
         return f"set {name} to {amount(self.lab, name, value)}"
 
-    def _check_water(self, drill: Drill) -> None:
-        if drill.fault:
+    def _check_idle(self) -> None:
+        if self.play:
+            raise LabError("a drill is running; wait for its end, or abort it")
+
+    def _check_ready(self, drill: Drill, blind: bool) -> None:
+        """What an earlier drill left behind must not be taken for this one's doing."""
+        self._check_idle()
+        if drill.fault and not self.rig:
             raise LabError("faults can be injected only into the mock rig; choose a drill without them")
-        for name, sensor in self.lab.sensors.items():
+        self._bench.flush()
+        if not (self._director.settled and self.board.picture.get("plc")):
+            raise LabError("the PLC does not answer; check that it runs")
+        or_reset = ", or reset the lab" * self.resettable
+        if place := self.alarms.standing():
+            raise LabError(f"the alarm on {place} would be taken for this drill's; wait until it clears{or_reset}")
+        for name, sensor in self.lab.sensors.items() if blind or not self.rig else ():
             low, high = sensor.ready or sensor.safe
             if (value := self.truth.values.get(name)) is None:
                 raise LabError(f"the rig is not ready, as {name} cannot be read; press RE-ARM, or run tanklab doctor")
             if not low <= value <= high:
-                now = amount(self.lab, name, value)
-                raise LabError(
-                    f"the rig is not ready, as {name} is at {now}; wait until it is from {low:g} to {high:g}"
-                )
+                cure = f"wait until it is from {low:g} to {high:g}{or_reset}"
+                raise LabError(f"the rig is not ready, as {name} is at {amount(self.lab, name, value)}; {cure}")
 
 
 def idle_drill(workspace: Workspace) -> Drill:

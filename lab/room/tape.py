@@ -13,10 +13,11 @@ class Tape:
     """Any thread may write to it. While no run is being recorded, what it is given is dropped."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._open = ExitStack()
         self._writer: RunWriter | None = None
         self._origin = 0.0
+        self._latest: dict[str, Rows] = {}  # by table; the row of the first moment comes before the run begins
 
     @property
     def failure(self) -> str | None:
@@ -26,6 +27,8 @@ class Tape:
     def begin(self, writer: RunWriter, origin: float) -> None:
         with self._lock:
             self._writer, self._origin = self._open.enter_context(writer), origin
+            for table, rows in self._latest.items():
+                self.append(table, rows)
 
     def end(self) -> None:
         with self._lock:
@@ -34,6 +37,7 @@ class Tape:
 
     def append(self, table: str, rows: Rows) -> None:
         with self._lock:
+            self._latest[table] = rows
             if self._writer:
                 rows = rows[rows["time_s"] >= self._origin]
                 rows["time_s"] -= self._origin

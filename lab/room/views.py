@@ -18,6 +18,7 @@ from .session import Session
 
 _STALLED_AFTER_S = 2.5
 _SPEEDS = (1, 2, 5, 10, 20)
+_RANGES = ("valid", "unsafe_low", "unsafe_high", "ready", "allowed")
 
 
 def encoded(value: object) -> str:
@@ -66,18 +67,7 @@ class Operator:
     def setting(self) -> dict[str, Any]:
         """What stays the same while the lab runs."""
         session, lab = self._session, self._session.lab
-        shown = {
-            "zone",
-            "title",
-            "unit",
-            "scale",
-            "valid",
-            "unsafe_low",
-            "unsafe_high",
-            "ready",
-            "allowed",
-            "overrides",
-        }
+        shown = {"zone", "title", "unit", "scale", "overrides", *_RANGES}
         diagram = SHIPPED_LABS / f"{lab.plant}.svg"
         return {
             "role": "operator",
@@ -126,7 +116,8 @@ class Instructor(Operator):
             name: {"target": kind.target, "value": kind.value, "default": None if kind.stealthy else kind.default}
             for name, kind in KINDS.items()
         }
-        return {**super().setting(), "role": "instructor", "kinds": kinds, "speeds": self._room.speeds}
+        means = {"kinds": kinds, "speeds": self._room.speeds, "resettable": self._session.resettable}
+        return {**super().setting(), "role": "instructor", **means}
 
     def topics(self) -> dict[str, str]:
         session, play = self._session, self._session.play

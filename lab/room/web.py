@@ -72,10 +72,10 @@ def _alarm_desk(room: Room) -> APIRouter:
         session.alarms.acknowledge(alarm, news, who)
 
     @routes.post("/shelve")
-    def shelve(alarm: Text, seconds: Number, who: Who) -> None:
+    def shelve(alarm: Text, news: Text, seconds: Number, who: Who) -> None:
         if not 0 <= seconds <= (longest := _LONGEST_SHELF_STEPS * room.least_speed):
             raise LabError(f"an alarm can be shelved for {longest / 3600:g} h at most")
-        session.alarms.shelve(alarm, seconds, who)
+        session.alarms.shelve(alarm, news, seconds, who)
 
     @routes.post("/call")
     def call(given: dict[str, Any]) -> None:
@@ -133,6 +133,10 @@ def _drills(room: Room) -> APIRouter:
     @routes.post("/abort")
     def abort() -> None:
         session.order(session.finish)
+
+    @routes.post("/reset")
+    def reset() -> None:
+        session.order(session.reset)
 
     @routes.post("/speed")
     def speed(times: Number) -> None:

@@ -8,11 +8,12 @@ const SHELF_STEPS = [60, 300, 1800];
 const cards = new Map();
 
 const shelved = (alarm) => alarm.shelved_until_s != null;
-const unanswered = () => room.alarms.alarms.filter((alarm) => !alarm.acknowledged_by && !shelved(alarm));
+const calling = (alarm) => !(alarm.acknowledged_by || alarm.filed || shelved(alarm));
+const unanswered = () => room.alarms.alarms.filter(calling);
 export const standing = () => room.alarms.alarms.filter((alarm) => alarm.cleared_s == null && !shelved(alarm));
 
 const acknowledge = ({ alarm, news }) => ask("acknowledge", { alarm, news, who: who() });
-const shelve = ({ alarm }, seconds) => ask("shelve", { alarm, seconds, who: who() });
+const shelve = ({ alarm, news }, seconds) => ask("shelve", { alarm, news, seconds, who: who() });
 export const acknowledgeAll = () => unanswered().forEach(acknowledge);
 
 export function build() {
@@ -48,7 +49,7 @@ function card(alarm) {
 
 export function draw() {
   const rank = (alarm) => 4 * shelved(alarm) + 2 * (alarm.cleared_s != null) + !!alarm.acknowledged_by;
-  const listed = room.alarms.alarms.filter((alarm) => alarm.cleared_s == null || !(alarm.acknowledged_by || shelved(alarm)));
+  const listed = room.alarms.alarms.filter((alarm) => alarm.cleared_s == null || calling(alarm));
   const wanted = new Map(listed.sort((a, b) => rank(a) - rank(b)).map((alarm) => [JSON.stringify(alarm), alarm]));
   // Cards that have not changed stay, so that they keep the focus and are not read out again.
   const hadFocus = $("alarms").contains(document.activeElement);

@@ -37,17 +37,19 @@ function startsFrom(dialog, path, body) {
 }
 
 export function build() {
-  const { role, speeds, step_s } = room.setting;
+  const { role, speeds, step_s, resettable } = room.setting;
   if (role !== "instructor") return;
   listDrills();
   resetComposer();
   $("speed-label").hidden = !speeds.length;
+  $("reset").hidden = !resettable;
   $("speed").replaceChildren(...speeds.map((speed) => option(speed, `${speed}×`)));
   $("blind").querySelector("select").replaceChildren(...BLIND_STEPS.map((steps) => option(steps * step_s, span(steps * step_s))));
   $("blind").querySelector("select").selectedIndex = 1;
   $("drill").onchange = showStory;
   $("start").onclick = () => ask("instructor/start", { name: $("drill").value });
   $("abort").onclick = () => ask("instructor/abort", {});
+  $("reset").onclick = () => ask("instructor/reset", {});
   $("speed").onchange = () => ask("instructor/speed", { times: +$("speed").value });
   $("lock").onchange = () => ask("instructor/lock", { locked: $("lock").checked });
   $("open-composer").onclick = startsFrom($("composer"), "instructor/compose", composed);
@@ -67,10 +69,10 @@ export function draw() {
   }
   if (before && !before.running !== !running) {
     if (hadFocus) $(running ? "abort" : "start").focus();
-    if (trouble) toast(trouble);
-    if (before.running?.callers) openDebrief(last);
+    if (last && before.running?.callers) openDebrief(last);
   }
-  before = { running, status: room.status };
+  if (trouble && (trouble !== before?.trouble || !before.running !== !running)) toast(trouble);
+  before = { running, trouble, status: room.status };
   if (!running) return;
 
   const elapsed = room.picture.time - running.from_s, [time, who, what] = running.events.find(([, who]) => who === "abort") ?? running.events.at(-1) ?? [];

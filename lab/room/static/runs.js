@@ -46,12 +46,13 @@ export async function openDebrief(name) {
   const debrief = await (await ask(path(name, "debrief")))?.json();
   if (!debrief) return;
   const [first] = debrief.events;
+  const struck = debrief.events.map(({ kind, signal, zone }) => (signal || zone ? `${kind} on ${signal ?? `zone ${zone}`}` : kind));
   const rows = debrief.marks.map((mark) => [
     html("b", {}, mark.operator), mark.call, mark.suspect ?? "—", clock(mark.called_s),
     mark.delay_s >= 0 && mark.delay_s != null ? span(mark.delay_s) : "—", html("b", {}, `${mark.points} of 3`), mark.remark,
   ]);
   view(`Debrief of ${name}`, [
-    html("p", {}, html("b", {}, first ? `From ${clock(first.start_s)}: ` : ""), first ? debrief.story : "Nothing happened."),
+    html("p", {}, html("b", {}, first ? `From ${clock(first.start_s)}, ${struck.join(", ")}. ` : ""), first ? debrief.story : "Nothing happened."),
     html("p", { class: "quiet" }, debrief.headline),
     html("div", { class: "scroll" }, table(["Operator", "Call", "Suspect", "At", "Delay", "Points", "Remark"], rows, "Remark", "Nobody made a call.")),
   ], ["Export as CSV", path(name, "debrief.csv"), `${name}-debrief.csv`]);

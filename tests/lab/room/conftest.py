@@ -31,6 +31,9 @@ class Served:
         reply = self.instructor.post(f"/api/{path}", json=body)
         assert reply.status_code == 200, reply.text
 
+    def refusal(self, path, **body):
+        return self.instructor.post(f"/api/{path}", json=body).json()["error"]
+
     @contextmanager
     def feed(self, token, **options):
         with connect(f"ws://{self.address}/feed", proxy=None, max_size=None, **options) as socket:

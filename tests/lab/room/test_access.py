@@ -70,6 +70,14 @@ def test_the_operator_is_told_nothing_of_the_truth_or_the_drill(room):
     assert instructor[1]["drill"]["running"]["story"] == SECRET_STORY
 
 
+def test_a_full_class_does_not_shut_the_instructor_out(room, monkeypatch):
+    monkeypatch.setattr("tanklab.lab.room.feed.MOST_BROWSERS", 0)
+    with room.feed(room.tokens.operator) as messages, pytest.raises(ConnectionClosed, match="1013"):
+        next(messages)
+    with room.feed(room.tokens.instructor) as messages:
+        assert next(messages)["setting"]["role"] == "instructor"
+
+
 def test_the_instructor_can_lock_the_controls(room):
     change = {"signal": "demand", "value": 10, "who": "x"}
     room.order("instructor/lock", locked=True)
@@ -87,7 +95,7 @@ def test_bad_requests_get_one_line_and_change_nothing(room, tmp_path):
         ("setpoint", {"signal": "V1_manual", "value": 0.5, "who": "x"}, "V1 cannot be 0.5"),
         ("setpoint", {"signal": "demand", "value": "nan", "who": "x"}, "finite"),
         ("setpoint", {"signal": "demand", "value": 1, "who": "x" * 70_000}, "64,000 bytes"),
-        ("shelve", {"alarm": "x", "seconds": 1e9, "who": "x"}, "8 h at most"),
+        ("shelve", {"alarm": "x", "news": "x", "seconds": 1e9, "who": "x"}, "8 h at most"),
         ("call", {"seat": "12345678", "who": "x", "call": "attack"}, "no blind drill"),
         ("instructor/start", {"name": "../lab.toml"}, "no drill of that name"),
         ("instructor/compose", {"duration": 9, "attack": [{"kind": "bias", "signal": "L1"}]}, "bias needs a value"),

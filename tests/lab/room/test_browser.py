@@ -92,6 +92,14 @@ def test_start_a_drill_see_the_alarm_acknowledge_abort_and_open_the_report(visit
         expect(report.locator("body")).to_contain_text(MARKUP)
         assert instructor.locator("img, b:text-is('bold')").count() == 0
 
+        instructor.keyboard.press("Escape")
+        instructor.check("#lock")
+        instructor.click("#start")
+        expect(instructor.locator("#toast")).to_contain_text("wait until it clears, or reset the lab")
+        instructor.click("#reset")
+        expect(operator.locator("#journal")).to_have_text("Nobody has done anything yet.")
+        expect(operator.locator("#control-note")).to_have_text("locked by the instructor")
+
         process.send_signal(signal.SIGSTOP)
         expect(operator.locator("#lost")).to_contain_text("The connection to the lab is lost")
         expect(readout(operator, "T2")).to_contain_text("STALE")
