@@ -6,6 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
+from pydantic_core import from_json
 
 from ...core.errors import LabError
 from ...core.files import MEGABYTE, read_text, replacing
@@ -60,8 +61,10 @@ def fit_table(path: Path, label: str, settings: Settings, ignore: Collection[str
 
 
 def load_rules(path: Path) -> Classifier:
-    with errors_of(path):
-        return Classifier.model_validate_json(read_text(path, LARGEST_MODEL))
+    """What `rules fit` wrote, or the rules within what `rules learn` did."""
+    with errors_of(f"{path}: not rules that tanklab wrote"):
+        document = from_json(read_text(path, LARGEST_MODEL))
+        return Classifier.model_validate(document.get("rules", document) if isinstance(document, dict) else document)
 
 
 def apply_table(path: Path, classifier: Classifier, out: Path) -> tuple[Counter[str], Counter[str]]:

@@ -122,6 +122,8 @@ def test_a_labelled_run_adds_a_cause(lab, plan_of, tmp_path):
     assert report["examples"] == {**knowledge_for(lab).rules.classes, "cut and replayed": 1}
     assert rules_learn(first.folder, "--as", "Cut and Replayed", "--out", out)["examples"]["cut and replayed"] == 2
 
+    assert "then cut and replayed" in CliRunner().invoke(app, ["rules", "show", str(out)]).stdout
+
     plan = both(2)
     taught = replace(plan, workspace=replace(plan.workspace, lab=with_rules(lab, out)))
     assert judge(run_virtual(taught)).alarms[0].diagnosis == "cut and replayed"
