@@ -23,7 +23,7 @@ from .judging import BASELINE, Alarms, Answers, cells, gathered, print_measures
 from .sources import RunRecording, check_ignored, open_recordings
 
 
-class _Round(NamedTuple):
+class Round(NamedTuple):
     """What to learn from, and the recordings to score with that."""
 
     normal: Sequence[Recording]
@@ -52,10 +52,23 @@ def _physics_applies(normal: Sequence[Recording], tests: Sequence[Recording]) ->
     )
 
 
-def _after(first: int, rows: Labelled) -> Labelled:
+def after(first: int, rows: Labelled) -> Labelled:
     attacks = [(max(start - first, 0), stop - first) for start, stop in rows.attacks if stop > first]
     known = None if rows.known is None else rows.known[first:]
     return Labelled(rows.time[first:], rows.score[first:], rows.alarm[first:], attacks, known)
+
+
+def rounds_of(
+    paths: Sequence[Path], normal_paths: Sequence[Path], first: int | None, hints: Hints, resolution: float | None
+) -> list[Round]:
+    tests = open_recordings(paths, hints)
+    normal = open_recordings(normal_paths, hints._replace(label_optional=True))
+    check_ignored([*normal, *tests], hints)
+    if first and any(isinstance(each, RunRecording) for each in tests):
+        raise LabError("--first is for files; name a run without attacks with --normal")
+    if normal:
+        return [Round(normal, lessons(normal, hints, resolution, {}), tests)]
+    return [Round([each], lessons([each], hints, resolution, {}, first), [each]) for each in tests]
 
 
 def compare(
@@ -70,15 +83,8 @@ def compare(
 ) -> None:
     for name in {*detectors} - {PHYSICS}:
         data_detector(name)
-    tests = open_recordings(paths, hints)
-    normal = open_recordings(normal_paths, hints._replace(label_optional=True))
-    check_ignored([*normal, *tests], hints)
-    if first and any(isinstance(each, RunRecording) for each in tests):
-        raise LabError("--first is for files; name a run without attacks with --normal")
-    if normal:
-        rounds = [_Round(normal, lessons(normal, hints, resolution, {}), tests)]
-    else:
-        rounds = [_Round([each], lessons([each], hints, resolution, {}, first), [each]) for each in tests]
+    rounds = rounds_of(paths, normal_paths, first, hints, resolution)
+    normal, tests = rounds[0].normal, [test for each in rounds for test in each.tests]
     names = detectors or [*DATA_DETECTORS, *[PHYSICS] * _physics_applies(normal, tests)]
     answers = Answers(labels, hints)
     entries, failed, judged = [], {}, []
@@ -91,7 +97,7 @@ def compare(
             except LabError as error:
                 failed[name] = str(error)
                 continue
-            judged = [_after(first or 0, answers.label(*each)) for each in scored]
+            judged = [after(first or 0, answers.label(*each)) for each in scored]
             entries.append(_Entry(name, evaluate(judged), fit_s, detect_s))
     if not entries:
         raise LabError(next(iter(failed.values())))
@@ -103,7 +109,7 @@ def compare(
 
 
 def _play(
-    name: str, rounds: Sequence[_Round], labelled: bool, on_round: Callable[[], None]
+    name: str, rounds: Sequence[Round], labelled: bool, on_round: Callable[[], None]
 ) -> tuple[list[tuple[Recording, Alarms]], float, float]:
     """The alarms, and the CPU seconds that fitting and detecting took."""
     if name != PHYSICS:

@@ -127,8 +127,13 @@ def _as_rows(recording: Recording, found: Found) -> pl.DataFrame:
     )
 
 
-def detect(paths: Sequence[Path], model_file: Path, out: Path, hints: Hints) -> None:
+def detect(paths: Sequence[Path], model_file: Path, out: Path, hints: Hints, components: Path | None = None) -> None:
     pairs = open_with_model(paths, model_file, hints)
+    if components:
+        from .components import plot_components
+
+        plot_components(components, *pairs[0])
+        print(f"Plot: {components}")
     rows = alarms = 0
     with replacing(out) as draft, draft.open("wb") as file, terminal.ProgressBar(len(pairs)) as progress:
         for number, (recording, model) in enumerate(pairs):

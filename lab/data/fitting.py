@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...core.errors import LabError
+from ...core.errors import LabError, suggest
 from ...core.files import replace_text
 from ...core.runs import Run
 from ...core.tables.base import folded, listed
@@ -65,9 +65,38 @@ def lessons(
     signals, normal = normal_readings(recordings, hints, terminal.notice, first)
     described = {folded(name): info for name, info in described.items()}
     signals = {name: described.get(folded(name), info) for name, info in signals.items()}
+    signals = as_told(signals, hints, recordings[0].path)
     if resolution:
         signals = {name: info._replace(resolution=resolution) for name, info in signals.items()}
     return signals, normal, period
+
+
+def as_told(signals: Signals, hints: Hints, source: Path | str) -> Signals:
+    """With the zones, commands and pair that the user has named, in place of any that were known."""
+    spelled = {folded(name): name for name in signals}
+
+    def found(names: Sequence[str], option: str) -> list[str]:
+        own = [spelled.get(folded(name)) or spelled.get(f"column{name}") for name in names]
+        for name, match in zip(names, own, strict=True):
+            if match is None:
+                raise LabError(f"{source}: no signal '{name}' for {option}; {suggest(name, [*signals][:100])}")
+            if own.count(match) > 1:
+                raise LabError(f"{option} names '{name}' twice; name it once")
+        return [str(name) for name in own]
+
+    zoned = found([name for zone in hints.zones for name in zone], "--zone")
+    zones = dict(zip(zoned, (number for number, zone in enumerate(hints.zones, 1) for _ in zone), strict=True))
+    commands, pair = found(hints.commands, "--commands"), found(hints.pair, "--pair")
+    if len(pair) not in (0, 2):
+        raise LabError(f"--pair names {listed(pair)}; name two signals, like --pair T1,T2")
+    return {
+        name: info._replace(
+            zone=zones.get(name) if zones else info.zone,
+            actuator=name in commands if commands else info.actuator,
+            paired=name in pair if pair else info.paired,
+        )
+        for name, info in signals.items()
+    }
 
 
 def keep_pace(recording: Recording, period: float | None) -> None:

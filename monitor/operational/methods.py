@@ -42,6 +42,8 @@ class LinearSvm(PairDetector):
 
 class Forest(PairDetector):
     name = "pair-forest"
+    # No window scores higher than one at the edge of normal running, so a limit beyond that would never be passed.
+    quantile, beyond = 0.99, 1.0
 
     @classmethod
     def scorer(cls, training: Floats, trained: Parameters) -> Scorer:

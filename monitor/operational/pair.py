@@ -80,6 +80,9 @@ class PairDetector(AveragedDetector):
 
     window: ClassVar[int] = 30
     polar: ClassVar[bool] = True
+    # The limit lies `beyond` times as far from the median of the held-out scores as their `quantile` does.
+    quantile: ClassVar[float] = 1.0
+    beyond: ClassVar[float] = 1.2
 
     @classmethod
     def train(cls, training: Floats) -> Parameters:
@@ -111,7 +114,7 @@ class PairDetector(AveragedDetector):
             held_out = _spread([each[1:] for each in early] + late, _MOST_CALIBRATION)
         scores = cls.scorer(training, trained)(features(held_out, cls.polar))
         usual = float(np.median(scores))
-        reach = max(float(scores.max()) - usual, 1e-6)
+        reach = max(cls.beyond * (float(np.quantile(scores, cls.quantile)) - usual), 1e-6)
         return {"samples": scaling, "windows": windows.tolist(), "trained": trained, "usual": usual, "reach": reach}
 
     def _load(self, signals: Signals, parameters: Parameters) -> None:
@@ -134,7 +137,7 @@ class PairDetector(AveragedDetector):
         windows, usable = _mended(_windows(recent, self.window))
         if len(windows):
             ratio = (self._scorer(features(windows, self.polar)) - self._usual) / self._reach
-            # The highest held-out score becomes 1. Lower ones stay above 0, which is for no usable window.
+            # The limit becomes 1. Lower scores stay above 0, which is for no usable window.
             scores[0, -len(usable) :][usable] = np.where(ratio < 1, np.exp(ratio.clip(_LOWEST_RATIO, 1) - 1), ratio)
         return scores
 

@@ -27,6 +27,9 @@ class Hints(NamedTuple):
     time: str | None = None
     dates: DateOrder | None = None
     unused: Sequence[str] = ()  # the columns that were no signals when the model was fitted
+    zones: Sequence[Sequence[str]] = ()  # the columns of zone 1, of zone 2, and so on
+    commands: Sequence[str] = ()
+    pair: Sequence[str] = ()
     label_optional: bool = False  # a file may lack the `label` column
 
 
