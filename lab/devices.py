@@ -24,6 +24,7 @@ from ..monitor.mqtt import Publisher
 from ..monitor.recordings.labels import tells_of_labels
 from . import terminal
 from .live import alarm_prefix, standing_outbox
+from .outputs import check_named_as_csv
 
 _TIME_COLUMN = "time"
 
@@ -41,6 +42,7 @@ def _new_file(out: Path) -> Path:
         if out.exists():
             raise LabError(f"{out} exists, and a recording cannot be made again; name another file")
         return out
+    check_named_as_csv(out)
     out.mkdir(parents=True, exist_ok=True)
     return next(path for n in itertools.count(1) if not (path := out / f"device-{n:03d}.csv").exists())
 

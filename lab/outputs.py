@@ -39,6 +39,10 @@ def check_model_output(out: Path, inputs: Iterable[Path | None]) -> None:
 
 def check_csv_output(out: Path, inputs: Iterable[Path | None]) -> None:
     check_output(out, inputs)
+    check_named_as_csv(out)
+
+
+def check_named_as_csv(out: Path) -> None:
     _refuse_suffix(out, _TABLE_SUFFIXES - _TEXT_SUFFIXES, "this command writes CSV", ".csv")
 
 

@@ -120,7 +120,8 @@ def _spoken(estimate: Estimate, spell: Callable[[float], str]) -> str:
     if low is None or high is None:
         return spell(value)
     unit = spell(high).lstrip("<>0123456789.")
-    return f"{spell(value)}\n{spell(low).removesuffix(unit)}-{spell(high)}"
+    dash = " to " if spell(high).startswith(("<", ">")) else "-"
+    return f"{spell(value)}\n{spell(low).removesuffix(unit)}{dash}{spell(high)}"
 
 
 def percent(value: float) -> str:

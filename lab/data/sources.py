@@ -36,7 +36,8 @@ class RunRecording(Recording):
 
     def pieces(self, names: Sequence[str] | None = None, labelled: bool = False) -> Iterator[Piece]:
         names = tuple(self.signals if names is None else names)
-        known = [folded(name) for name in self.columns]
+        # A model that was fitted on an export knows the set points too.
+        known = [folded(name) for name in (*self.columns, *self.lab.setpoints)]
         if missing := [name for name in names if folded(name) not in known]:
             raise LabError(f"{self.path}: no signal {listed(missing)}; use a model fitted on this lab's runs")
         columns = [known.index(folded(name)) for name in names]
@@ -45,7 +46,8 @@ class RunRecording(Recording):
             fresh, samples = one_row_a_scan(self.lab, evidence := sifter.sift(rows))
             time = evidence.time
             matrix, breaks = np.full((len(rows), len(names)), np.nan), np.zeros(len(rows), bool)
-            matrix[fresh], breaks[fresh] = samples.matrix[:, columns], samples.breaks
+            values = np.column_stack((samples.matrix, *(rows[name][fresh] for name in self.lab.setpoints)))
+            matrix[fresh], breaks[fresh] = values[:, columns], samples.breaks
             if not started:
                 breaks[fresh[:1]] = started = True
             labels = np.zeros(len(rows))

@@ -204,6 +204,10 @@ def test_runs_serve_as_data_and_their_model_serves_a_drill(call, run_of, model):
         rows = pl.read_csv("alarms.csv")
         assert rows.height == len(np.load(attacked / "seen.npy"))
         assert rows.filter(pl.col("time").is_between(31, 40))["signal"].unique().to_list() == ["L1"]
+    call(f"export {calm} --out calm.csv")
+    call("fit calm.csv --out exported.json --detector ceiling --ignore V1_manual,V2_manual,P_manual,H_manual")
+    call(f"detect {attacked} --model exported.json --out alarms.csv")
+    assert pl.read_csv("alarms.csv").filter(pl.col("time") > 31)["signal"][0] == "L1"
     Path("drill.toml").write_text('duration = 40\n[[attack]]\nkind = "set"\nsignal = "L1"\nstart = 20\nvalue = 240\n')
     assert call("drill drill.toml --model m.json --json")["attacks"][0]["detector"] == "ceiling"
     call("fit normal.csv --out other.json --detector ceiling")
