@@ -20,6 +20,9 @@ from .statistics import MEDIUM, Statistics, distance
 from .survey import THINNED_ROWS, memory_for, survey, without_glitches
 
 FOLDS = 5
+# A short recording has not shown how its instruments drift. The joint test allows for this share of a reading,
+# divided by the number of rows: 0.3% after 400.
+UNSEEN_DRIFT = 1.25
 LEAST_ROWS, MOST_SIGNALS = 50, 1000
 # The relations are fitted on a sample of the rows. Ranges and limits rest on all of them.
 _SAMPLED_ROWS, _SAMPLED_VALUES = 50_000, 5_000_000
@@ -49,7 +52,7 @@ def fit(signals: Signals, normal: Readings) -> SparseModel:
     folds = [slice(*ends) for ends in pairwise(np.searchsorted(sampled, edges))]
     actuators = np.array([info.actuator for info in signals.values()])
     *trials, final = (
-        Relations(predictors=predictors, **_joint(profiles, features[NOW], smoothed, left_out, rounding))
+        Relations(predictors=predictors, **_joint(profiles, features[NOW], smoothed, left_out, rounding, rows))
         for predictors, left_out in zip(
             fit_predictors(profiles, features, folds, rounding, actuators), [*folds, slice(0)], strict=True
         )
@@ -119,13 +122,15 @@ def _sample(stream: Features, matrix: Floats, breaks: Flags, rows: NDArray[np.in
 
 
 def _joint(
-    profiles: Sequence[Profile], now: Floats, smoothed: Floats, left_out: slice, rounding: Floats
+    profiles: Sequence[Profile], now: Floats, smoothed: Floats, left_out: slice, rounding: Floats, rows: int
 ) -> dict[str, Any]:
     steady = [signal for signal, each in enumerate(profiles) if each.analogue and not each.drifts]
     now, smoothed = np.delete(np.nan_to_num(now), left_out, 1), np.delete(smoothed, left_out, 1)
     centre = now.mean(1, keepdims=True)
     now, smoothed = (now - centre)[steady], (smoothed - centre)[steady]
     covariance = smoothed @ smoothed.T / smoothed.shape[1]
+    sizes = np.array([abs(profiles[signal].mean) / profiles[signal].scale for signal in steady])
+    covariance += np.diag((UNSEEN_DRIFT * sizes / rows) ** 2)
     spread = np.ones(len(profiles))
     spread[steady] = (whitening(covariance, rounding[steady]) @ now).std(1).clip(1)
     return {

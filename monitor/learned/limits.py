@@ -14,12 +14,13 @@ from .model import TESTS, Profile
 from .statistics import CREEP, LEVEL, MOST_REPEATS, NOISE, PER_REPEAT, SHIFT, SPIKE, STUCK
 from .survey import effective_samples
 
-TAIL, JOINT_TAIL = 1e-5, 1e-3  # the chance that a row passes a limit, were the statistic Gaussian
-LEAST_SAMPLES = 8.0  # with fewer, Student's quantile would blind a test altogether
+TAIL, JOINT_TAIL = 1e-5, 1e-2  # the chance that a row passes a limit, were the statistic Gaussian
+TRUSTED = 0.7  # the share of the independent samples that count, as a short series overstates them
+LEAST_SAMPLES = 6.0  # with fewer, Student's quantile would blind a test altogether
 BEYOND, JOINT_BEYOND = 0.8, 0.5  # the record, by so many times its lead over an ordinary stretch's peak
 LEAST_FACTOR, SPIKE_FACTOR = 1.15, 1.75  # times the record
-SHORT_ROWS = 75.0  # a recording this short doubles every limit
-SHORT_SAMPLES = 3.0  # a signal worth this few samples doubles its own
+SHORT_ROWS = 80.0  # a recording this short doubles every limit
+SHORT_SAMPLES = 6.0  # a signal worth no more samples doubles its own
 # However well a predictor did, the limits are no tighter than so many times its error.
 LEAST = {"spike": 5.0, "shift": 1.4, "noise": 2.0, "creep": 0.7}
 _SPARE_REPEATS = 12  # on top of twice the longest run of one value
@@ -27,7 +28,7 @@ _SPARE_REPEATS = 12  # on top of twice the longest run of one value
 
 def _student(series: Floats, tail: float) -> Floats:
     """How many standard deviations to allow, when they are estimated from so few independent samples."""
-    return np.asarray(-stdtrit(effective_samples(series).clip(LEAST_SAMPLES), tail))
+    return np.asarray(-stdtrit((TRUSTED * effective_samples(series)).clip(LEAST_SAMPLES), tail))
 
 
 def _beyond(peaks: Floats, times: float) -> Floats:
@@ -35,14 +36,18 @@ def _beyond(peaks: Floats, times: float) -> Floats:
     return np.asarray(np.maximum(record + times * (record - np.median(peaks, 0)), LEAST_FACTOR * record))
 
 
+def _shortness(rows: int) -> float:
+    return 1 + (SHORT_ROWS / rows) ** 2
+
+
 def caution(profiles: Sequence[Profile], rows: int) -> Floats:
     """By signal, how much wider its limits are for want of data."""
-    return np.array([(1 + SHORT_ROWS / rows) * (1 + min(SHORT_SAMPLES / each.samples, 1)) for each in profiles])
+    return np.array([_shortness(rows) * (1 + min(SHORT_SAMPLES / each.samples, 1)) for each in profiles])
 
 
 def joint_limit(series: Floats, peaks: Floats, rows: int) -> float | None:
     expected = series.mean() + series.std() * _student(series, JOINT_TAIL)
-    return max(float(_beyond(peaks, JOINT_BEYOND)), float(expected)) * (1 + SHORT_ROWS / rows) or None
+    return max(float(_beyond(peaks, JOINT_BEYOND)), float(expected)) * _shortness(rows) or None
 
 
 def signal_limits(
