@@ -58,7 +58,10 @@ class _Watch:
         return misfit(errors) / self.limits
 
     def left_by(self, samples: Samples, forced: list[tuple[int, float]]) -> Floats:
-        """For each command and value, the share of the misfit that is left had it been forced, from the best moment."""
+        """For each command and value, the share of the misfit that is left had it been forced, from the best moment.
+
+        It is 1 for those that do no better than to suppose a jump in the readings, which no actuator can make.
+        """
         drive, levels, change, weight = Lesson.of(samples, self.sensors, self._commands)
         onsets = np.arange(len(drive))[-WINDOW:-1]
         drives = np.tile(drive[:, None, None], (1, len(forced) + 1, len(onsets), 1))
@@ -67,8 +70,12 @@ class _Watch:
         levels = np.broadcast_to(levels[:, None, None], (*drives.shape[:-1], len(self.sensors)))
         errors = (change / self.steps)[:, None, None] - self._network.predict(drives, levels)[0]
         errors = np.concatenate((np.zeros((WINDOW, *errors.shape[1:])), errors * weight[:, None, None]))
-        squares = ((misfit(errors[-WINDOW:])[0] / self.limits) ** 2).sum(axis=-1).min(axis=-1)
-        return np.asarray(squares[1:] / max(squares[0], 1e-12))
+        # A jump may be spread over two samples.
+        lag = np.arange(len(errors))[:, None] - (WINDOW + onsets)
+        jumps = errors[:, :1] * ((lag < 0) | (lag > 1))[:, None, :, None]
+        misfits = misfit(np.concatenate((errors, jumps), axis=1)[-WINDOW:])[0]
+        whole, *left, jump = ((misfits / self.limits) ** 2).sum(axis=-1).min(axis=-1)
+        return np.where(np.less(left, jump), np.divide(left, max(whole, 1e-12)), 1.0)
 
 
 class _Suspect(NamedTuple):

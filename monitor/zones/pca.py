@@ -47,6 +47,11 @@ class _Features:
         return np.hstack((windows.mean(axis=2), change))
 
 
+def _fastest(samples: Samples) -> Floats:
+    """Each signal's largest change from one sample to the next."""
+    return np.asarray(np.nan_to_num(np.abs(np.diff(samples.gapped, axis=0))).max(axis=0, initial=0.0))
+
+
 class Components(NamedTuple):
     """Of one zone, or of all."""
 
@@ -94,7 +99,8 @@ class ZonePca(ZoneDetector):
     @classmethod
     def learn(cls, signals: Signals, normal: Readings) -> Parameters:
         scaling, maker = Averager.learn(list(signals), normal), _Features(signals)
-        features = np.vstack([np.empty((0, len(maker.signal))), *map(maker.of, Averager(scaling).stretches(normal))])
+        stretches = Averager(scaling).stretches(normal)
+        features = np.vstack([np.empty((0, len(maker.signal))), *map(maker.of, stretches)])
         whole = features[~np.isnan(features).any(axis=1)]
         check_enough(cls.name, len(whole), _FEWEST_SAMPLES, "samples with no value missing")
         centre, scale = whole.mean(axis=0), np.where(np.ptp(whole, axis=0) > 1e-9, whole.std(axis=0), 1.0)
@@ -116,13 +122,20 @@ class ZonePca(ZoneDetector):
                 "kept": kept,
                 "limits": limits.tolist(),
             }
-        return {"samples": scaling, "centre": centre.tolist(), "scale": scale.tolist(), "views": views}
+        return {
+            "samples": scaling,
+            "centre": centre.tolist(),
+            "scale": scale.tolist(),
+            "views": views,
+            "fastest": np.max([_fastest(each) for each in stretches], axis=0).tolist(),
+        }
 
     def _load(self, signals: Signals, parameters: Parameters) -> None:
         super()._load(signals, parameters)
         self._maker = maker = _Features(self._signals)
         self._centre, self._scale = (stored(parameters[key], len(maker.signal)) for key in ("centre", "scale"))
         rounding = self._rounding[maker.signal] / self._scale / 2
+        self._jumps = (_BEYOND * stored(parameters["fastest"], len(self._names)) + self._rounding).clip(_LEAST_LIMIT)
         self.views: dict[str, View] = {}
         for title, columns in maker.views.items():
             own, size = parameters["views"][title], len(columns)
@@ -150,7 +163,7 @@ class ZonePca(ZoneDetector):
         return np.concatenate(times), np.vstack(features)
 
     def _standardised(self, samples: Samples) -> Floats:
-        recent = self._before.then(samples)
+        recent = self._recent = self._before.then(samples)
         self._before = recent.part(len(samples.values))
         return (self._maker.of(recent) - self._centre) / self._scale
 
@@ -163,6 +176,11 @@ class ZonePca(ZoneDetector):
     def _decide(self, sample: int, loud: int) -> Verdict | None:
         if len(self._zones) > 1 and loud < _GATHER:
             return None
+        # No actuator can make a balance jump, as a false reading does, or the start of a replay.
+        jumps = _fastest(self._recent.part(sample, sample + self._maker.span + 1)) / self._jumps
+        jumps *= [each.integrates for each in self._infos]
+        if jumps.max() >= 1:
+            return self._shown_by(jumper := int(jumps.argmax()), f"{self._names[jumper]} has jumped")
         witness = self._witness(self._features[sample])
         name, info = self._names[witness], self._infos[witness]
         over = [
