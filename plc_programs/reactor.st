@@ -180,6 +180,8 @@ PROGRAM reactor
     running : BOOL;
     armed : INT;
     venting : BOOL;
+    read_kpa : REAL;
+    previous_read_kpa : REAL;
     previous_kpa : REAL;
     kpa : REAL;
     cutback : REAL;
@@ -199,19 +201,21 @@ PROGRAM reactor
   share(reading := y7, good := fresh AND (zone1_quality AND 16#0004) <> 16#0000, lowest := -500, highest := 10500);
   running := flow.usable AND pressure.usable AND share.usable;
 
-  (* Response *)
+  (* Response. The pressure can rise past its margin within one scan, so the guard looks a scan ahead. *)
+  read_kpa := 0.2 * INT_TO_REAL(pressure.held);
   product := flow.held;
   head := pressure.held;
   purged := share.held;
   IF response_request <> 16#0000 OR guard.busy THEN
     guard(
       request := response_request, beat := response_beat, rearm := response_rearm <> 0,
-      in_danger := NOT running OR 0.2 * INT_TO_REAL(head) >= VENT_KPA);
+      in_danger := NOT running OR read_kpa + LIMIT(0.0, read_kpa - previous_read_kpa, 150.0) >= VENT_KPA);
     product := SEL((guard.estimating AND 16#0001) <> 16#0000, product, y4_estimate);
     head := SEL((guard.estimating AND 16#0002) <> 16#0000, head, y5_estimate);
     purged := SEL((guard.estimating AND 16#0004) <> 16#0000, purged, y7_estimate);
     running := running AND NOT guard.halted;
   END_IF;
+  previous_read_kpa := read_kpa;
   response_state := guard.state;
   response_rearm := 0;
   kpa := 0.2 * INT_TO_REAL(head);

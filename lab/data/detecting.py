@@ -73,8 +73,7 @@ def _by_data(recording: Recording, model: DataModel, labelled: bool) -> Iterator
         # A run's resolutions are known.
         detector = detector or model.start(samples if piece.seen is None else None)
         before = score[-1:], suspect[-1:]
-        some = len(samples.time) > 0
-        score, suspect = _highest(checked_scores(detector, samples)) if some else (score[:0], suspect[:0])
+        score, suspect = _highest(checked_scores(detector, samples))
         unread = [n for n in unread if np.isnan(samples.matrix[:, n]).all()]
         if piece.fresh is not None:
             # Rows that bring no sample keep the score of the last one that did.

@@ -124,6 +124,12 @@ def test_no_harmless_change_of_feed_becomes_harmful(plan, feed_a):
     assert (verdict.unsafe_at_s, bool(verdict.response)) == (None, True)
 
 
+def test_the_guard_stops_a_pressure_that_would_cross_its_margin_in_one_scan(plan):
+    keys = {"plant": "reactor", "duration": "14h", "conditions": {"feed_a": 0.66, "feed_change": 10 * HOUR}}
+    alone, guarded = (judge(run_virtual(plan(seed=1, response=on, **keys))) for on in (False, True))
+    assert guarded.peak["y5"] < alone.peak["y5"] < 3000
+
+
 @pytest.mark.parametrize(("name", "duration", "dies_at"), [("overflow", 120, 50), ("reactor-y5-min", "13h", 11 * HOUR)])
 def test_the_plc_goes_to_its_safe_state_when_the_monitor_dies(plan, monkeypatch, name, duration, dies_at):
     step = Responder.step
