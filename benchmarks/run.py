@@ -13,6 +13,8 @@ SECTIONS = (
     "node",
     "reactor",
     "recordings",
+    "public_data",
+    "sparse_rig",
     "room",
     "campaign",
     "rules",

@@ -18,7 +18,7 @@ TAIL, JOINT_TAIL = 1e-5, 1e-2  # the chance that a row passes a limit, were the 
 TRUSTED = 0.7  # the share of the independent samples that count, as a short series overstates them
 LEAST_SAMPLES = 6.0  # with fewer, Student's quantile would blind a test altogether
 BEYOND, JOINT_BEYOND = 0.8, 0.5  # the record, by so many times its lead over an ordinary stretch's peak
-LEAST_FACTOR, SPIKE_FACTOR = 1.15, 1.75  # times the record
+LEAST_FACTOR, SPIKE_FACTOR = 1.15, 1.6  # times the record
 SHORT_ROWS = 80.0  # a recording this short doubles every limit
 SHORT_SAMPLES = 6.0  # a signal worth no more samples doubles its own
 # However well a predictor did, the limits are no tighter than so many times its error.

@@ -31,7 +31,7 @@ class Departures(NamedTuple):
 
     residual: Floats  # in units of the predictor's error, less what doubt and rounding could explain
     level: Floats
-    whitened: Floats
+    misfits: Floats  # the residuals again, and below them the whitened levels
     bounds: Floats  # 1 or more is out of bounds
     rare: NDArray[np.intp]  # the rows at which a switch is in a rare state
 
@@ -107,14 +107,16 @@ class Residuals:
         if gaps:
             complete = self._completed(level)
             flat[np.isnan(flat)] = 0.0
-        whitened = self._whitening.dot(complete)
         residual -= np.maximum(np.minimum(residual, allowance), -allowance)
+        # The whitened levels take the allowances' place, which saves a copy.
+        self._whitening.dot(complete, allowance)
+        misfits = flat[: 2 * count]
         bounds = np.maximum.reduce(outputs[_BOUNDS:])
         if len(rare := (flat[-1] > self._half).nonzero()[0]):
             # Too little was seen of such a state to predict anything in it.
-            residual[:, rare] = whitened[:, rare] = 0.0
+            misfits[:, rare] = 0.0
             bounds[:, rare] /= RARE_LATITUDE
-        return Departures(residual, level, whitened, bounds, rare)
+        return Departures(residual, level, misfits, bounds, rare)
 
     def _completed(self, level: Floats) -> Floats:
         """With each missing value set to the likeliest, given the others."""

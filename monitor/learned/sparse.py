@@ -78,8 +78,10 @@ class Sparse(DataDetector):
 
     def score(self, readings: Readings) -> Floats:
         matrix = _in_order(self._names, readings)
-        scores = np.empty(matrix.shape[::-1])
         self._findings, self._workings = [], None
+        if len(matrix) == 1 and not readings.breaks[0]:
+            return self._score_piece(matrix, 0).copy()
+        scores = np.empty(matrix.shape[::-1])
         for piece in pieces(readings.breaks):
             self._note_findings()
             if readings.breaks[piece.start]:

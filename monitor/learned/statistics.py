@@ -10,7 +10,7 @@ from .features import Smoother, column
 from .model import LAST, NOW
 from .residuals import Departures
 
-FAST, MEDIUM, SLOW = 0.2, 0.1, 0.03  # the weight of the newest row
+FAST, MEDIUM, SLOW = 0.2, 0.1, 0.02  # the weight of the newest row
 # No single row counts for more standard deviations, so one glitch is no shift, and an alarm clears soon.
 CLIP = 4.0
 PER_REPEAT, MOST_REPEATS = -log(1 - FAST), 60
@@ -32,10 +32,10 @@ class Statistics:
             smoother.restart()
 
     def quick(self, features: Floats, departures: Departures) -> Floats:
-        residual, level, whitened, *_ = departures
+        residual, level, misfits, _, _ = departures
         count, rows = residual.shape
-        self._clipped = both = np.concatenate((residual, whitened))
-        np.minimum(np.maximum(both, self._least, out=both), self._most, out=both)
+        self._clipped = both = np.maximum(misfits, self._least)
+        np.minimum(both, self._most, out=both)
         clipped = both[:count]
         inputs = np.concatenate((clipped, clipped * clipped, level, features[NOW] == features[LAST]))
         statistics = np.concatenate((residual, self._fast.smooth(inputs))).reshape(-1, count, rows)

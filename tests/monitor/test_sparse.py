@@ -119,7 +119,7 @@ def test_the_joint_distance_is_that_of_mahalanobis_among_the_values_present(abse
     profiles, row = list(model.profiles.values()), np.array([[1.0, -2.0, 0.5, 1.5]])
     row[0, absent] = np.nan
     features, gaps = Features(profiles, 10).of(row)
-    whitened = Residuals(profiles, model.relations, (), np.zeros(4)).of(features, gaps).whitened
+    whitened = Residuals(profiles, model.relations, (), np.zeros(4)).of(features, gaps).misfits[4:]
     there = ~np.isnan(row[0])
     precision = np.linalg.inv(np.array(model.relations.covariance)[there][:, there])
     expected = mahalanobis(features[NOW, there, 0], np.array(model.relations.centre)[there], precision)
