@@ -1,8 +1,8 @@
 """The register map: where each signal sits on its node and, by OpenPLC's packing rule, in the PLC."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from .description import Lab
 from .floor import FLOOR, FLOOR_QUALITY, FLOOR_SEQUENCE
@@ -23,6 +23,21 @@ class Registers(Protocol):
     def read(self, function: int, address: int, count: int) -> list[int]: ...
 
     def write(self, function: int, address: int, values: Sequence[int]) -> None: ...
+
+
+Request = tuple[int, int, int]  # to read: the function, the address and the count
+
+
+@runtime_checkable
+class _InMemory(Protocol):
+    def reader(self, requests: Sequence[Request]) -> Callable[[], list[int]] | None: ...
+
+
+def reader(server: Registers, requests: Sequence[Request]) -> Callable[[], list[int]]:
+    """Makes the same requests at each call, and joins the replies. A server in this process finds them only once."""
+    if isinstance(server, _InMemory) and (at_once := server.reader(requests)):
+        return at_once
+    return lambda: [word for request in requests for word in server.read(*request)]
 
 
 class RequestFailed(Exception):

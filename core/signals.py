@@ -200,7 +200,8 @@ class Quantity(Table):
 
 def to_word(value: float, scale: float) -> int:
     """The register that carries `value`: two's complement, saturating rather than wrapping."""
-    return round(min(max(value / scale, WORD_MIN), WORD_MAX)) & 0xFFFF
+    counts = value / scale
+    return (WORD_MIN if counts < WORD_MIN else WORD_MAX if counts > WORD_MAX else round(counts)) & 0xFFFF
 
 
 def from_word(word: int, scale: float) -> float:

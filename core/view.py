@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .description import Lab
 from .floor import FLOOR_SCALE
-from .registers import RegisterMap, Registers, RequestFailed
+from .registers import RegisterMap, Registers, RequestFailed, reader
 
 # A structured array: `time_s`, then one named column a signal.
 Rows = NDArray[Any]
@@ -26,8 +26,7 @@ class PlcView:
         self.dtype = np.dtype(head + [(name, "<f4" if name in self._scales else "<u2") for name in names])
         self._wire = np.dtype(head + [(name, "<i2" if name in self._scales else "<u2") for name in names])
         self._pack = struct.Struct(f"<d?{len(names)}H").pack
-        self._read = plc.read
-        self._requests = [(block.function, block.address, len(block.names)) for block in blocks]
+        self._read = reader(plc, [(block.function, block.address, len(block.names)) for block in blocks])
         self._words = [0] * len(names)
         self._polled: list[bytes] = []
         self._kept_at = float("-inf")
@@ -35,14 +34,10 @@ class PlcView:
 
     def poll(self, now: float) -> None:
         """Add a row, unless it would only repeat one from less than a scan ago."""
-        words: list[int] = []
-        up = False
         try:
-            for function, address, count in self._requests:
-                words += self._read(function, address, count)
-            up = True
+            words, up = self._read(), True
         except RequestFailed:
-            words = self._words
+            words, up = self._words, False
         if now - self._kept_at > self._repeat_after or words != self._words:
             self._words, self._kept_at = words, now
             self._polled.append(self._pack(now, up, *words))

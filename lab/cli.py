@@ -1,5 +1,6 @@
 """The `tanklab` command. Each command imports what it needs, so that --help stays quick."""
 
+import gc
 import sys
 from io import TextIOWrapper
 from pathlib import Path
@@ -23,6 +24,8 @@ from .tradeoff_cli import tradeoff
 DEMO_DRILL = "overflow"
 DEMO_SPEED = 10.0
 INTERRUPTED = 130
+# With Python's own 700, searching freshly imported modules for garbage takes a tenth of a short drill.
+_NEW_OBJECTS_PER_COLLECTION = 50_000
 
 app = typer.Typer(
     help="A PLC security testbed: a two-tank rig, attacks on its Modbus traffic, and a monitor that catches them.",
@@ -277,6 +280,7 @@ def _options(
 
 
 def main() -> None:
+    gc.set_threshold(_NEW_OBJECTS_PER_COLLECTION)
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:

@@ -21,13 +21,14 @@ class Gap:
 
     def follow(self, offset: float) -> None:
         """`offset` is the reading less the model's prediction without drift."""
-        self._samples += 1
-        self.size += (offset - self._before - self.size) / min(self._samples, _SAMPLES)
-        self._widest = max(self._widest, abs(self.size))
-        if self._samples == _SAMPLES:
+        samples = self._samples = self._samples + 1
+        self.size += (offset - self._before - self.size) / (samples if samples < _SAMPLES else _SAMPLES)
+        if abs(self.size) > self._widest:
+            self._widest = abs(self.size)
+        if samples == _SAMPLES:
             self._jump = self.size
             self.steady = self.open
-        elif self._samples > _SAMPLES and abs(self.size - self._jump) > abs(self._jump) / 2:
+        elif self.steady and samples > _SAMPLES and abs(self.size - self._jump) > abs(self._jump) / 2:
             self.steady = False
 
     @property

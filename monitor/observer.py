@@ -86,7 +86,8 @@ class Observer:
         model = self._model
         actuator_rate, sensor_rate = lag_rate(model.actuator_lag), lag_rate(model.sensor_lag)
         memory, lead = float(model.integrates), model.lead
-        reach = model.largest_offset or inf
+        highest = model.largest_offset or inf
+        lowest = -highest
         # After a restart the lags' states are a guess. A balance keeps the error, and anything else forgets it.
         settling_walk = _SETTLING_WALK * model.noise_variance * memory
         settling_noise = 0.0 if memory else (_SETTLING_REACHES * (model.largest_offset or 0.0)) ** 2
@@ -126,7 +127,7 @@ class Observer:
             gain = doubt / variance
             offset += gain * error
             doubt -= gain * doubt
-            if not -reach < offset < reach:
-                offset = copysign(reach, offset)
+            if not lowest < offset < highest:
+                offset = copysign(highest, offset)
         self._state = (acting, sensed, modelled, offset, doubt, settling, strays)
         return expectations, offsets, variances

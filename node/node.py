@@ -1,13 +1,14 @@
 """One zone's remote I/O: sample the sensors, serve them, and obey the PLC as far as is safe."""
 
 from collections.abc import Sequence
-from math import inf, isnan, nan
+from math import floor, inf, isnan, nan
 from operator import truediv
 
 from ..core.calibration import Calibration
 from ..core.description import Lab
 from ..core.registers import (
     READ_COILS,
+    READ_DISCRETES,
     READ_HOLDING,
     READ_INPUTS,
     WRITE_COILS,
@@ -53,7 +54,12 @@ class Node:
         self._inputs = [NO_READING] * len(layout.sensors) + [0, 0]
         self._coils = [0] * len(layout.coils)
         self._holding = [0] * len(layout.holding)
-        self._readable = {READ_INPUTS: self._inputs, READ_COILS: self._coils, READ_HOLDING: self._holding}
+        self._readable = {
+            READ_INPUTS: self._inputs,
+            READ_COILS: self._coils,
+            READ_HOLDING: self._holding,
+            READ_DISCRETES: [],
+        }
         self._writable = {WRITE_COILS: self._coils, WRITE_REGISTERS: self._holding}
 
         self._permits = [1] * len(layout.permits)
@@ -75,8 +81,8 @@ class Node:
                 reading = nan
             if low <= reading <= high:
                 readings[index] = reading
-                # Adding 65536 gives two's complement, and lets int() round a negative count too.
-                words.append(int(reading * per_unit + 65536.5) & 0xFFFF)
+                # Adding 65536 gives two's complement. Here floor() takes half the time of int().
+                words.append(floor(reading * per_unit + 65536.5) & 0xFFFF)
             else:
                 readings[index] = nan
                 words.append(NO_READING)
@@ -91,7 +97,8 @@ class Node:
         """Apply what the PLC last wrote, as far as the last readings allow."""
         wanted = self._coils + self._holding
         heartbeat = wanted.pop()
-        allowed = self._safety.allow(wanted + self._permits, heartbeat, self._readings, now)
+        wanted += self._permits
+        allowed = self._safety.allow(wanted, heartbeat, self._readings, now)
         if allowed != self._applied:
             self._apply(allowed)
 
@@ -119,11 +126,12 @@ class Node:
         return now - self._stalled_at[index] > STALL_S
 
     def read(self, function: int, address: int, count: int) -> list[int]:
-        table, end = self._readable.get(function, []), address + count
-        if end > len(table) and function == READ_INPUTS:
-            table = table + self._diagnostics()
+        table, end = self._readable[function], address + count
         if end > len(table):
-            raise RequestFailed("no such address")
+            if function == READ_INPUTS:
+                table = table + self._diagnostics()
+            if end > len(table):
+                raise RequestFailed("no such address")
         return table[address:end]
 
     def write(self, function: int, address: int, values: Sequence[int]) -> None:

@@ -36,14 +36,14 @@ class Safety:
 
     def allow(self, wanted: list[int], heartbeat: int, readings: Sequence[float], now: float) -> list[int]:
         """Zeroes what may not be on. A bad reading is NaN, which lies in no interval."""
+        trips = 0
         for index, bit, running, resuming, outputs in self._guards:
             low, high = resuming if self.trips & bit else running
-            if low < readings[index] < high:
-                self.trips &= ~bit
-            else:
-                self.trips |= bit
+            if not low < readings[index] < high:
+                trips |= bit
                 for position in outputs:
                     wanted[position] = 0
+        self.trips = trips
         # Writing the same value again does not count.
         if heartbeat != self._heartbeat:
             self._heartbeat = heartbeat

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from math import exp, nan, pi, sqrt
+from math import exp, floor, nan, pi, sqrt
 from typing import Annotated, Self
 
 import numpy as np
@@ -186,11 +186,11 @@ class Tanks(Plant):
                 (
                     _level_volts(span1 * level1 + zero1 + off_l1),
                     _thermistor_volts(probe1 + bias1 + off_t1),
-                    int(pulses2),
+                    floor(pulses2),
                     _level_volts(span2 * level2 + zero2 + off_l2),
                     _thermistor_volts(probe2 + bias2 + off_t2),
-                    int(pulses1),
-                    int(pulses3),
+                    floor(pulses1),
+                    floor(pulses3),
                 ),
             )
             yield
@@ -246,9 +246,9 @@ def _leak(level_mm: float, mm_at_start: float) -> float:
 
 
 def _level_volts(level_mm: float) -> float:
-    return int((LEVEL_ZERO_VOLTS + LEVEL_VOLTS_PER_MM * level_mm) / ADC_STEP_VOLTS + 0.5) * ADC_STEP_VOLTS
+    return floor((LEVEL_ZERO_VOLTS + LEVEL_VOLTS_PER_MM * level_mm) / ADC_STEP_VOLTS + 0.5) * ADC_STEP_VOLTS
 
 
 def _thermistor_volts(celsius: float) -> float:
     volts = THERMISTOR_SUPPLY_VOLTS / (1.0 + exp(THERMISTOR_BETA * (1 / 298.15 - 1 / (celsius + 273.15))))
-    return int(volts / ADC_STEP_VOLTS + 0.5) * ADC_STEP_VOLTS
+    return floor(volts / ADC_STEP_VOLTS + 0.5) * ADC_STEP_VOLTS

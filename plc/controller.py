@@ -1,7 +1,7 @@
 """The mock PLC: a scan around a program, and OpenPLC v3's own address map."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ..core.registers import (
     FIRST_REMOTE_BIT,
@@ -12,6 +12,7 @@ from ..core.registers import (
     READ_HOLDING,
     READ_INPUTS,
     WRITE_COILS,
+    Request,
     RequestFailed,
 )
 from .image import WORDS, ProcessImage
@@ -49,16 +50,27 @@ class Controller:
             remote.holding[:] = image.qw[self._holding]
 
     def read(self, function: int, address: int, count: int) -> list[int]:
-        table, end = self._tables[function], address + count
         with self._lock:
-            if end <= len(table):
-                return table[address:end]
-            if function != READ_HOLDING or end > _HOLDING_END:
+            if stretch := self._stretch(function, address, count):
+                area, place = stretch
+                return area[place]
+            if function != READ_HOLDING or address + count > _HOLDING_END:
                 raise RequestFailed("no such address")
-            if address >= MEMORY_WORDS_AT and end <= _DOUBLE_WORDS_AT:
-                return self._image.mw[address - MEMORY_WORDS_AT : end - MEMORY_WORDS_AT]
-            places = map(self._locate, range(address, end))
+            places = map(self._locate, range(address, address + count))
             return [area[index] >> shift & 0xFFFF for area, index, shift in places]
+
+    def reader(self, requests: Sequence[Request]) -> Callable[[], list[int]] | None:
+        """Reads all of `requests` between two scans. None unless each lies within one area of bits or words."""
+        stretches = [stretch for request in requests if (stretch := self._stretch(*request))]
+
+        def read_all() -> list[int]:
+            words: list[int] = []
+            with self._lock:
+                for area, place in stretches:
+                    words += area[place]
+            return words
+
+        return read_all if len(stretches) == len(requests) else None
 
     def write(self, function: int, address: int, values: Sequence[int]) -> None:
         end = address + len(values)
@@ -71,6 +83,13 @@ class Controller:
             for register, word in enumerate(values, address):
                 area, index, shift = self._locate(register)
                 area[index] = area[index] & ~(0xFFFF << shift) | word << shift
+
+    def _stretch(self, function: int, address: int, count: int) -> tuple[list[int], slice] | None:
+        """Where a read lies, if that is within one area of bits or single words."""
+        area = self._tables[function]
+        if function == READ_HOLDING and address >= MEMORY_WORDS_AT:
+            area, address = self._image.mw, address - MEMORY_WORDS_AT
+        return (area, slice(address, address + count)) if address + count <= len(area) else None
 
     def _locate(self, register: int) -> tuple[list[int], int, int]:
         """The area, index and bit position of a holding register. The high word comes first."""
