@@ -8,6 +8,7 @@ import os
 import pickle
 import signal
 import sys
+import tempfile
 import threading
 import traceback
 from collections.abc import Callable, Iterator
@@ -44,7 +45,7 @@ def overdue(place: object, limit_s: float) -> LabError:
     return LabError(f"{place}: still running after {limit_s:g} s; look for a loop that never ends, or a wait")
 
 
-def _work(outcomes: bytes, file: Path, limit_s: float, line: Connection) -> None:
+def _work(outcomes: bytes, file: Path, limit_s: float, line: Connection, scratch: str) -> None:
     def give_up() -> None:
         frames = traceback.extract_stack(sys._current_frames()[threading.main_thread().ident or 0])
         try:
@@ -52,6 +53,7 @@ def _work(outcomes: bytes, file: Path, limit_s: float, line: Connection) -> None
         finally:
             os._exit(1)
 
+    tempfile.tempdir = scratch  # this process is killed, so it cannot clear up after itself
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)  # what the file prints must not pass for the verdict
     sys.stdout = sys.stderr
@@ -74,9 +76,13 @@ def _work(outcomes: bytes, file: Path, limit_s: float, line: Connection) -> None
 
 def apart(outcomes: Outcomes, file: Path, limit_s: float) -> Iterator[Outcome]:
     """`outcomes()`, from another process. Whatever goes wrong there is a `LabError` here."""
-    context = multiprocessing.get_context("spawn")
+    # Each file of a class then starts from a copy of one clean process, which has made the imports.
+    context: Any = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
+    if sys.platform == "linux":
+        context.set_forkserver_preload([f"{__package__}.marking"])
+    scratch = tempfile.TemporaryDirectory(prefix="tanklab-", ignore_cleanup_errors=True)
     ours, theirs = context.Pipe(duplex=False)
-    process = context.Process(target=_work, args=(pack(outcomes), file, limit_s, theirs))
+    process = context.Process(target=_work, args=(pack(outcomes), file, limit_s, theirs, scratch.name))
     with theirs:
         process.start()
     try:
@@ -93,3 +99,4 @@ def apart(outcomes: Outcomes, file: Path, limit_s: float) -> Iterator[Outcome]:
         process.kill()
         process.join()
         ours.close()
+        scratch.cleanup()

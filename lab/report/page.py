@@ -16,6 +16,9 @@ from .floor import floor_map
 
 REPORT_FILE = "report.html"
 _RESIDUAL_SHOWN = 10.0
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+)
 
 
 def write_report(run: Run, verdict: Verdict) -> Path:
@@ -40,13 +43,7 @@ def report_page(run: Run, verdict: Verdict) -> str:
         name for alert in alerts for name in alert.involved
     ]
     first = dict.fromkeys([*(name for name in named if name), *lab.sensors, *lab.quantities, *lab.signals])
-    templates = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-    )
-    return templates.get_template("report.html.jinja").render(
+    return _TEMPLATES.get_template("report.html.jinja").render(
         settings=run.settings,
         lab=lab,
         drill=drill,

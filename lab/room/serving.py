@@ -4,6 +4,7 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from ipaddress import ip_address
 from itertools import count
 from pathlib import Path
@@ -62,43 +63,41 @@ def up(
 ) -> None:
     listening = claim(address, "the control room")
     address = Endpoint(address.host, listening.port)
-    tokens, locked = Tokens(), False
-    with until_interrupted() as stop:
-        # A reset builds everything anew. Browsers come back by themselves, as the address and the tokens stay.
+    lab, tokens, locked = workspace.lab, Tokens(), False
+    if not (physical or workspace.lab_file or _ports_free(lab)):
+        lab = lab.on_free_ports()
+    with until_interrupted() as stop, ExitStack() as lasting:
+        # A reset builds all anew but for MQTT. Browsers come back by themselves, as the address and the tokens stay.
         for resets in count():
-            with _room(workspace, model, speed, physical, seed + resets, out) as room:
-                room.locked = locked
-                with served(room, tokens, address), suppress(Reset):
-                    if not resets:
-                        _announce(address, listening, tokens)
-                    room.session.run(stop)
+            with ExitStack() as stack:
+                site, sockets = _site(workspace, lab, stack, speed, physical, seed + resets)
+                if physical or lab.plc.external:
+                    site.reset_setpoints(workspace.program)
+                if not resets:
+                    outbox = standing_outbox(sockets.listening.get("PLC", lab.plc.address), out)
+                    broker = broker_of(kept := Sockets(lab, lasting))
+                    publisher = lasting.enter_context(Publisher(lab.mqtt, broker, outbox, terminal.aside))
+                    failure, connected = partial(getattr, outbox, "failure"), partial(getattr, publisher, "connected")
+                session = Session(workspace, model, site, out, publisher.publish, alarm_prefix(), failure)
+                room = Room(session, connected, locked)
+                stack.enter_context(served(room, tokens, address))
+                sockets.listening |= kept.listening
+                if sockets.listening:
+                    terminal.notice(sockets.announcement)
+                if not resets:
+                    _announce(address, listening, tokens)
+                with suppress(Reset):
+                    session.run(stop)
             if stop.is_set():
                 break
-            speed, locked = room.session.site.speed, room.locked
-    if room.session.trouble:
-        raise LabError(room.session.trouble)
-
-
-@contextmanager
-def _room(
-    workspace: Workspace, model: Model, speed: float | None, physical: bool, seed: int, out: Path
-) -> Iterator[Room]:
-    with ExitStack() as stack:
-        site, sockets = _site(workspace, stack, speed, physical, seed)
-        if physical or site.lab.plc.external:
-            site.reset_setpoints(workspace.program)
-        outbox = standing_outbox(sockets.listening.get("PLC", site.lab.plc.address), out)
-        publisher = stack.enter_context(Publisher(site.lab.mqtt, broker_of(sockets), outbox, terminal.aside))
-        session = Session(workspace, model, site, out, publisher.publish, alarm_prefix(), lambda: outbox.failure)
-        if sockets.listening:
-            terminal.notice(sockets.announcement)
-        yield Room(session, lambda: publisher.connected)
+            speed, locked = site.speed, room.locked
+    if session.trouble:
+        raise LabError(session.trouble)
 
 
 def _site(
-    workspace: Workspace, stack: ExitStack, speed: float | None, physical: bool, seed: int
+    workspace: Workspace, lab: Lab, stack: ExitStack, speed: float | None, physical: bool, seed: int
 ) -> tuple[Site, Sockets]:
-    lab = workspace.lab
     own_time = physical or lab.plc.external
     if own_time and speed not in (None, 1):
         raise LabError(f"{'water' if physical else 'the PLC of the lab file'} keeps its own time; leave out --speed")
@@ -107,7 +106,7 @@ def _site(
         return PhysicalSite(sockets), sockets
     if not own_time and speed is not None and speed < trend_step(lab):
         raise LabError(f"at speed {speed:g} the picture would stand still; choose --speed {trend_step(lab):g} or more")
-    sockets = Sockets(lab if workspace.lab_file or _ports_free(lab) else lab.on_free_ports(), stack, not own_time)
+    sockets = Sockets(lab, stack, not own_time)
     speed = 1.0 if own_time else speed or trend_step(lab)
     site = MockSite(workspace, idle_drill(workspace), seed, sockets, speed, steerable=not own_time)
     # The truth is shown beside what the PLC sees, and must not lag behind it.

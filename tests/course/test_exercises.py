@@ -122,8 +122,11 @@ def test_a_program_that_is_slow_in_every_scan_is_stopped(mark_of, tmp_path):
     assert "still running after 0.1 s" in amiss(mark)
 
 
-def test_a_file_that_ends_python_fails(mark_of):
-    assert "ended Python" in amiss(mark_of("cusum-run-length", None, "import os\nos._exit(0)"))
+def test_a_file_that_ends_python_fails_and_leaves_nothing_behind(mark_of, tmp_path):
+    note = tmp_path / "note"
+    ending = f"import os, pathlib, tempfile\npathlib.Path({str(note)!r}).write_text(tempfile.mkdtemp())\nos._exit(0)"
+    assert "ended Python" in amiss(mark_of("cusum-run-length", None, ending))
+    assert not Path(note.read_text()).exists()
 
 
 def test_a_teacher_marks_many_files_whatever_they_do(tmp_path):

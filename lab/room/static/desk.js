@@ -12,10 +12,10 @@ let stories = {}, before;
 async function listDrills() {
   const listing = await (await ask("instructor/drills"))?.json();
   if (!listing) return;
-  const chosen = $("drill").value || "overflow";
+  const liked = [$("drill").value, "overflow", "reactor-y5-min"];
   stories = Object.fromEntries(listing.drills.map(({ name, story }) => [name, story]));
   $("drill").replaceChildren(...listing.drills.map(({ name, duration_s }) => option(name, `${name} (${span(duration_s)})`)));
-  if (chosen in stories) $("drill").value = chosen;
+  $("drill").value = liked.find((name) => name in stories) ?? $("drill").value;
   showStory();
   if (listing.faulty.length) toast(`a drill is left out: ${listing.faulty[0]}`);
 }

@@ -12,6 +12,12 @@ from tanklab.lab.room.web import application
 SECRET_STORY = "a story that only the instructor knows"
 
 
+@pytest.fixture
+def room(room):
+    room.session.site.speed = 5
+    return room
+
+
 def routes(room):
     paths = application(room.room, room.tokens, "127.0.0.1")._app.openapi()["paths"]
     return [(method, path.replace("{name}", "x")) for path, methods in paths.items() for method in methods]

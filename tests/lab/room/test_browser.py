@@ -52,7 +52,7 @@ def readout(page, name):
 
 @pytest.mark.usefixtures("model")
 def test_start_a_drill_see_the_alarm_acknowledge_abort_and_open_the_report(visit, tmp_path):
-    with up(tmp_path, "--speed", 5) as (process, *urls):
+    with up(tmp_path) as (process, *urls):
         instructor, operator = map(visit, urls)
         expect(operator.locator("#calm")).to_have_text("No alarms. The monitor is watching.")
         assert "#" not in instructor.url
@@ -62,6 +62,7 @@ def test_start_a_drill_see_the_alarm_acknowledge_abort_and_open_the_report(visit
         instructor.click("#composer .main")
         expect(instructor.locator("#composer .refusal")).to_contain_text("bias needs a value")
         instructor.select_option("[name=kind]", "min")
+        instructor.fill("[name=start]", "1")
         instructor.click("#composer .main")
 
         expect(operator.locator("#alarms")).to_contain_text("NEW ALARM")
@@ -72,8 +73,6 @@ def test_start_a_drill_see_the_alarm_acknowledge_abort_and_open_the_report(visit
         expect(instructor.locator("#running-event")).to_contain_text(MARKUP)
         assert "true" not in operator.locator("#plant").inner_text()
 
-        instructor.select_option("#speed", "1")
-        expect(operator.locator("#clock")).not_to_contain_text("\N{MULTIPLICATION SIGN}")
         operator.fill("#who", "<i>A</i>")
         operator.locator("#who").blur()
         operator.keyboard.press("a")
@@ -94,11 +93,12 @@ def test_start_a_drill_see_the_alarm_acknowledge_abort_and_open_the_report(visit
 
         instructor.keyboard.press("Escape")
         instructor.check("#lock")
-        instructor.click("#start")
-        expect(instructor.locator("#toast")).to_contain_text("wait until it clears, or reset the lab")
+        instructor.select_option("#speed", "2")
+        expect(operator.locator("#clock")).to_contain_text("2\N{MULTIPLICATION SIGN}")
         instructor.click("#reset")
         expect(operator.locator("#journal")).to_have_text("Nobody has done anything yet.")
         expect(operator.locator("#control-note")).to_have_text("locked by the instructor")
+        expect(operator.locator("#clock")).to_contain_text("2\N{MULTIPLICATION SIGN}")
 
         process.send_signal(signal.SIGSTOP)
         expect(operator.locator("#lost")).to_contain_text("The connection to the lab is lost")
