@@ -66,6 +66,7 @@ def test_the_operator_is_told_nothing_of_the_truth_or_the_drill(room):
 
     room.order("instructor/compose", story=SECRET_STORY, duration="1h", attack=[{"kind": "min", "signal": "L1"}])
     wait_until(lambda: room.value("L1") == -10)
+    room.wait(2)  # for a point of the trend
     operator, instructor = heard(room.tokens.operator), heard(room.tokens.instructor)
     assert {topic for message in operator for topic in message} <= {
         *("setting", "picture", "points", "status", "alarms", "statistics", "floor")
