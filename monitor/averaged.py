@@ -89,7 +89,16 @@ class Averager:
         self._centre, self.scale = (stored(parameters[key], len(self.names)) for key in ("centre", "scale"))
         if self._stride < 1 or self.scale.min() <= 0:
             raise ValueError("not above 0")
+        self._last_time = np.inf
         self._restart()
+
+    def bridged(self, readings: Readings) -> Readings:
+        """Without the breaks that a lost row or two make in fast data, or no window would ever fill."""
+        before, self._last_time = self._last_time, readings.time[-1] if len(readings.time) else self._last_time
+        if self._stride == 1 or not readings.breaks.any():
+            return readings
+        steps = np.diff(readings.time, prepend=before)
+        return readings._replace(breaks=readings.breaks & ~((steps > 0) & (steps <= _SAMPLE_S / 2)))
 
     def _restart(self) -> None:
         self._waiting, self._last = np.empty((0, len(self.names))), np.zeros((1, len(self.names)))
@@ -122,6 +131,7 @@ class Averager:
     def stretches(self, readings: Readings) -> list[Samples]:
         """A whole recording's samples, cut at its breaks."""
         found: list[list[Samples]] = [[]]
+        readings = self.bridged(readings)
         for piece, _, samples in self.pieces(readings):
             found += [[]] if readings.breaks[piece.start] else []
             found[-1] += [samples] if samples else []
@@ -166,6 +176,7 @@ class AveragedDetector(DataDetector):
     def score(self, readings: Readings) -> Floats:
         scores = np.empty((len(self.channels), len(readings.time)))
         self._said = [(-1, self._said[-1][1])]
+        readings = self.averager.bridged(readings)
         for piece, ends, samples in self.averager.pieces(readings):
             self._ends = ends
             if readings.breaks[piece.start]:

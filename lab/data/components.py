@@ -44,6 +44,7 @@ def plot_components(path: Path, recording: Recording, model: DataModel | Model) 
         for which, colour, name in ((~over, "#33475b", "within the limits"), (over, "#d55e00", "over a limit")):
             space.plot(*points[which].T, ".", markersize=3, color=colour, label=name)
         space.set(xlabel="PC 1", ylabel="PC 2", zlabel="PC 3")
+        space.locator_params(nbins=3)
         space.set_box_aspect(None, zoom=0.85)
         space.set_title(f"{title}: {variances[:_SHOWN].sum() / variances.sum():.0%} of normal variance", fontsize=10)
         course = figure.add_subplot(grid[1, column])

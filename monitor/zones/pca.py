@@ -154,6 +154,7 @@ class ZonePca(ZoneDetector):
     def features(self, readings: Readings) -> tuple[Floats, Floats]:
         """For a plot: the times of the samples in these rows, and what the `views` score."""
         times, features = [np.empty(0)], [np.empty((0, len(self._centre)))]
+        readings = self.averager.bridged(readings)
         for piece, ends, samples in self.averager.pieces(readings):
             if readings.breaks[piece.start]:
                 self._restart()

@@ -38,7 +38,7 @@ def plant(rows, seed):
 def troubled():
     readings = plant(END, 2)
     readings.matrix[20:24, 0] = readings.matrix[120] = readings.matrix[0, 1] = np.nan
-    readings.breaks[GAP] = True
+    readings.breaks[GAP], readings.time[GAP:] = True, readings.time[GAP:] + 20
     readings.matrix[ATTACK:, 0] -= 6
     readings.matrix[ATTACK:, 1] += 9
     return readings
