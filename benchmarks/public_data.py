@@ -141,7 +141,7 @@ def _accuracy(data: Path, peers: Sequence[str]) -> Iterator[Figure]:
     for name, cases in normal_only(data).items():
         metrics = judged(sparse, cases)
         yield Figure(
-            f"`sparse` on {name}", "", f"{metrics.false_rate:.1%} false rows, in {metrics.false_episodes} episodes"
+            f"`sparse` on {name}", "", f"{metrics.false_rate:.1%} false rows; episodes: {metrics.false_episodes}"
         )
 
 

@@ -30,12 +30,12 @@ def pieces(breaks: Flags) -> Iterator[slice]:
 class Smoother:
     """An exponentially weighted moving average that starts from zero.
 
-    It is written as a product with a triangular matrix, which is quick both for one row and for many.
+    It is written as a product with a triangular matrix, which is quicker than a filter.
     """
 
     def __init__(self, rate: float) -> None:
         lag = np.arange(_STRIDE) - np.arange(_STRIDE)[:, None]
-        self._odds = np.array((1 - rate) / rate)
+        self._rate, self._odds = np.array(rate), np.array((1 - rate) / rate)
         within = np.triu(rate * (1 - rate) ** np.abs(lag))
         self._within = [within[:size, :size].copy() for size in range(_STRIDE + 1)]
         self._across = np.triu(self._odds * (1 - rate) ** (_STRIDE * np.abs(lag - 1)), 1)
@@ -47,6 +47,12 @@ class Smoother:
     def smooth(self, values: Floats) -> Floats:
         """`values` are at most a piece. They must be finite, and are overwritten."""
         rows = values.shape[1]
+        if rows == 1:
+            # The matrix is then just the rate, and slicing would cost more than the sum itself.
+            values += self._past
+            values *= self._rate
+            self._past = values * self._odds
+            return values
         if rows > _STRIDE and (odd := rows % _STRIDE):
             return np.hstack((self.smooth(values[:, :-odd].copy()), self.smooth(values[:, -odd:])))
         # The past enters as an addition to the first value, of the piece and of each stride in it.
