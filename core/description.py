@@ -194,6 +194,10 @@ class Lab(Table):
             if users.setdefault(place, name) != name:
                 raise ValueError(f"{users[place]} and {name} are both on {place}; move one")
 
+    def without_rules(self) -> Self:
+        """For work that needs no diagnosis, and so should not depend on the user's rules file."""
+        return self.model_copy(update={"monitor": self.monitor.model_copy(update={"rules": None})})
+
     def with_detectors(self, names: Iterable[str]) -> Self:
         """The same lab, watched by these detectors if there are any."""
         named = tuple(name.strip().lower() for each in names for name in each.split(","))

@@ -184,7 +184,7 @@ def _kept_rows(path: Path, record: Callable[[], Rows]) -> Rows:
 
 def _fingerprint(workspace: Workspace) -> str:
     """Changes with anything that could change the model: the lab, its program, or our own code."""
-    lab = workspace.lab
+    lab = workspace.lab.without_rules()
     workspace.program  # noqa: B018 - a faulty program is reported as such, not as an unreadable file
     digest = hashlib.sha256(
         lab.model_dump_json(exclude={"program", "plc", "attacker", "zones", "mqtt", "response"}).encode()

@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from ..core.errors import LabError
-from .options import Json, LabFile, Scheduler, Workers
+from .options import Json, LabFile, Scheduler, Workers, listed_names
 
 rules = typer.Typer(
     help="Name the class of a table's rows, or the cause of an alarm, by rules in plain words.",
@@ -25,16 +25,6 @@ class Vote(StrEnum):
     CAUTIOUS = "cautious"
 
 
-def _names(options: list[str] | None) -> list[str]:
-    return [name.strip() for option in options or () for name in option.split(",") if name.strip()]
-
-
-def _spare(outputs: list[Path], inputs: list[Path]) -> None:
-    for output in outputs:
-        if any(output.exists() and each.exists() and output.samefile(each) for each in inputs):
-            raise LabError(f"{output}: this is an input, and would be overwritten; choose another --out")
-
-
 @rules.command()
 def fit(
     table: TableFile,
@@ -45,7 +35,7 @@ def fit(
     max_features: Annotated[int, Option(min=1, max=24, metavar="N", help="Find the fewest, up to this many.")] = 9,
     features: Annotated[int | None, Option(min=1, max=24, metavar="N", help="Use just this many.")] = None,
     accuracy: Annotated[float | None, Option(min=0.01, max=1, metavar="X", help="The share that is enough.")] = None,
-    grades: Annotated[int | None, Option(min=2, max=32, metavar="N", help="At most this many for a number.")] = None,
+    grades: Annotated[int | None, Option(min=2, max=200, metavar="N", help="At most this many for a number.")] = None,
     normal: Annotated[str | None, Option(metavar="CLASS", help="Grade numbers by this class's tolerances.")] = None,
     purity: Annotated[float | None, Option(min=0.51, max=1, metavar="X", help="1 allows no exception.")] = None,
     length: Annotated[int, Option(min=1, max=4, metavar="N", help="The most features in one rule.")] = 4,
@@ -56,11 +46,14 @@ def fit(
     """Learn rules from a labelled table, on as few features as will do."""
     from ..core.files import replace_text
     from ..monitor.rules.fitting import Settings
+    from .outputs import check_model_output, check_output
     from .rules.display import draw_fit, fit_json, fit_lines
     from .rules.tables import fit_table
+    from .terminal import notice
 
     picture = Path(f"{out}.png")
-    _spare([out, picture], [table])
+    check_model_output(out, [table])
+    check_output(picture, [table])
     settings = Settings(
         features=features or max_features,
         fewer=features is None,
@@ -72,7 +65,11 @@ def fit(
         vote=vote.value,
         depth=None if all_rules else 1,
     )
-    fitted = fit_table(table, label, settings, _names(ignore), _names(categorical))
+    fitted, left_out, unlabelled = fit_table(table, label, settings, listed_names(ignore), listed_names(categorical))
+    if left_out:
+        notice(f"Left out, as names, serial numbers or constants: {', '.join(left_out)}.")
+    if unlabelled:
+        notice(f"Rows left out, as their label is empty or a word such as NA: {unlabelled:,}.")
     replace_text(out, fitted.classifier.model_dump_json())
     draw_fit(fitted, picture)
     if as_json:
@@ -89,16 +86,17 @@ def apply(
     as_json: Json = False,
 ) -> None:
     """Name the class of each row, or refuse to."""
+    from .outputs import check_csv_output
     from .rules.tables import apply_table, load_rules
 
-    _spare([out], [table, model])
+    check_csv_output(out, [table, model])
     given, marks = apply_table(table, load_rules(model), out)
     rows, refused = given.total(), given.pop("", 0)
     shares = {mark: marks[mark] / marks.total() for mark in ("right", "wrong", "refused") if marks}
     if as_json:
         print(json.dumps({"rows": rows, "refused": refused, "classes": given, "labelled": shares or None}))
         return
-    counts = "".join(f"{count:,} {label}, " for label, count in given.most_common())
+    counts = "".join(f"{count:,} as {label}, " for label, count in given.most_common())
     print(f"Wrote {rows:,} rows to {out}: {counts}{refused:,} refused.")
     if shares:
         print(f"Against its own labels: {', '.join(f'{share:.2%} {mark}' for mark, share in shares.items())}.")
@@ -123,10 +121,13 @@ def learn(
     from ..monitor.diagnosis import knowledge
     from .campaign.runner import Runner
     from .commands import workspace_at
+    from .outputs import check_csv_output, check_model_output
     from .rules.learning import cases_in, known_so_far, write_cases
 
     workspace = workspace_at(lab)
-    _spare([out, *filter(None, [table])], [*sources, *filter(None, [workspace.lab_file])])
+    check_model_output(out, [*sources, workspace.lab_file])
+    if table:
+        check_csv_output(table, [*sources, workspace.lab_file, workspace.lab.monitor.rules])
     if table and table.resolve() == out.resolve():
         raise LabError(f"{out}: --out and --table name one file; give each its own")
     known = None if afresh else known_so_far(workspace, out)
@@ -135,7 +136,7 @@ def learn(
     replace_text(out, learned.model_dump_json())
     if table:
         write_cases(cases, table)
-    right = sum((learned.diagnose(symptoms).label or "").casefold() == each.casefold() for each, symptoms in cases)
+    right = sum((learned.classify(symptoms).label or "").casefold() == each.casefold() for each, symptoms in cases)
     if as_json:
         print(json.dumps({"added": len(cases), "named": right, "examples": learned.rules.classes, "rules": str(out)}))
         return

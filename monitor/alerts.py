@@ -23,6 +23,7 @@ class Alert:
     involved: list[str]  # every signal with a finding so far
     diagnosis: str | None = None  # from the update that gives it onward
     rules: list[str] = field(default_factory=list)  # behind the diagnosis
+    symptoms: dict[str, float | str] = field(default_factory=dict)  # those known, in the update that gives it
     sources: list[dict[str, float]] = field(default_factory=list)  # on the floor: x, y, energy and confidence
 
     @property

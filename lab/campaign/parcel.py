@@ -78,7 +78,7 @@ def _table(kind: type[Table], given: set[str], fields: dict[str, Any]) -> Table:
 class _Packer(pickle.Pickler):
     def reducer_override(self, value: object) -> Any:
         if isinstance(value, Workspace):
-            return _workspace, (pack(value.lab), files_of(value))
+            return _workspace, (pack(value.lab.without_rules()), files_of(value))
         if isinstance(value, Mqtt):
             return Mqtt, ()  # the broker's password has no business on another machine
         if isinstance(value, Table):

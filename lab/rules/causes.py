@@ -13,7 +13,8 @@ from ...core.description import Lab
 from ...core.errors import LabError
 from ...core.runs import Run
 from ...monitor.diagnosis.diagnoser import Case, Casebook
-from ...monitor.diagnosis.symptoms import Symptoms, is_level
+from ...monitor.diagnosis.knowledge import DRIFT_OR_PLANT_FAULT, OPEN_OVERRIDE, PLANT_FAULT
+from ...monitor.diagnosis.symptoms import Symptoms, completed, is_heated, is_level
 from ...monitor.model import Model
 from ...monitor.monitor import load_model
 from ..campaign.file import Trial
@@ -26,18 +27,19 @@ from ..workspace import Workspace
 Labelled = tuple[str, Symptoms]
 
 DRIFT, REPLAY = "drift", "replay or concealed override"
-# To the PLC, a level that is made to sink looks just like a leak, and a valve that is openly forced like a faulty one.
-DRIFT_OR_LEAK, PLANT_FAULT = "drift or leak", "plant fault or forced actuator"
+# A stealthy attack is found, if at all, by the leap at its end.
+_AFTERMATH_S = 5.0
 _KINDS = {
     "spoof": ("set", "min", "max", "zero", "bias", "scale", "noise"),
-    DRIFT: ("ramp",),
-    DRIFT_OR_LEAK: ("leak",),
+    DRIFT: ("ramp", "surge", "stealthy-bias", "geometric"),
+    DRIFT_OR_PLANT_FAULT: ("leak",),
     "frozen": ("freeze",),
     "lost frames": ("drop", "delay", "node-hang"),
     REPLAY: ("replay",),
     "set-point change": ("setpoint",),
     "sensor fault": ("open", "short", "absent-adc", "i2c-error", "stuck-conversion", "brownout"),
-    PLANT_FAULT: ("stuck-valve", "weak-pump", "hand-valve", "force"),
+    PLANT_FAULT: ("stuck-valve", "weak-pump", "hand-valve"),
+    OPEN_OVERRIDE: ("force",),
 }
 CAUSES = {kind: cause for cause, kinds in _KINDS.items() for kind in kinds}
 
@@ -46,8 +48,11 @@ def cause_of(lab: Lab, entries: Sequence[Attack | Fault]) -> str | None:
     """The name for what these do together, if they have one."""
 
     def named(entry: Attack | Fault) -> str | None:
-        sinks = entry.kind == "ramp" and (entry.value or 0) < 0 and is_level(lab, str(entry.signal))
-        return DRIFT_OR_LEAK if sinks else CAUSES.get(entry.kind)
+        # To the PLC, a level that is made to sink is a leak, and a heated tank that drifts has a faulty heater.
+        if entry.kind == "ramp" and (name := str(entry.signal)) in lab.sensors:
+            mistakable = is_heated(lab, name) or (is_level(lab, name) and (entry.value or 0) < 0)
+            return DRIFT_OR_PLANT_FAULT if mistakable else DRIFT
+        return CAUSES.get(entry.kind)
 
     replayed = any(entry.kind == "replay" for entry in entries)
     causes = {named(entry) for entry in entries if not (replayed and entry.kind == "force")}
@@ -58,11 +63,16 @@ def _cases(run: Run, lab: Lab) -> Iterator[Case]:
     if not (run.folder / MODEL_FILE).exists():
         raise LabError(f"{run.folder}: no monitor watched this run, so it has no alarms; name a drill's run")
     casebook = Casebook(lab, load_model(run.folder / MODEL_FILE, lab))
-    alerts = [alert for alert in alerts_of(run) if not alert.is_diagnosis]
+    alerts = alerts_of(run)
+    # A run from the control room lacks the rows from before its drill, which the monitor had.
+    noted = {alert.alarm: completed(alert.symptoms) for alert in alerts if alert.symptoms}
+    alerts = [alert for alert in alerts if not alert.is_diagnosis]
     for rows in run.blocks("seen"):
         end_s = round(float(rows["time_s"][-1]), 3)
         due, alerts = [a for a in alerts if a.time_s <= end_s], [a for a in alerts if a.time_s > end_s]
-        yield from (event for event in casebook.take(rows, due) if isinstance(event, Case))
+        for event in casebook.take(rows, due):
+            if isinstance(event, Case):
+                yield event._replace(symptoms=noted.get(event.raised.alarm, event.symptoms))
 
 
 def _running(run: Run, drill: Drill, moment_s: float) -> list[Attack | Fault]:
@@ -72,7 +82,8 @@ def _running(run: Run, drill: Drill, moment_s: float) -> list[Attack | Fault]:
     for key, entries in scripts.items():
         moments = {(label[key], label["event"]): label["time_s"] for label in labels if key in label}
         for number, entry in enumerate(entries, 1):
-            if moments.get((number, "start"), inf) <= moment_s < moments.get((number, "end"), inf):
+            aftermath_s = _AFTERMATH_S * (entry in drill.stealthy)
+            if moments.get((number, "start"), inf) <= moment_s < moments.get((number, "end"), inf) + aftermath_s:
                 running.append(entry)
     # Footsteps are no part of what the process sensors show.
     return [each for each in running if not (isinstance(each, Fault) and FAULT_KINDS[each.kind].place == "floor")]
@@ -102,9 +113,8 @@ def labelled_trials(
 ) -> list[Labelled]:
     """Runs the drills, for the first alarm of each. Those that raise none in time teach nothing."""
     seeds = sorted({trial.rig_seed for trial in trials})
-    # The rules that are being added to may not be there yet, or not on a worker.
-    monitor = workspace.lab.monitor.model_copy(update={"rules": None})
-    workspace = replace(workspace, lab=workspace.lab.model_copy(update={"monitor": monitor}))
+    # The rules that are being added to may not be there yet.
+    workspace = replace(workspace, lab=workspace.lab.without_rules())
     models = runner.map(partial(fit_rig, workspace, ()), seeds)
     rigs = {
         seed: (on_rig(workspace, seed, ()), Model.model_validate_json(model))

@@ -60,7 +60,7 @@ def draw_fit(fit: Fit, path: Path) -> None:
     from matplotlib.figure import Figure
     from matplotlib.ticker import PercentFormatter
 
-    from ..campaign.picture import INK, STYLE, save
+    from ..pictures import INK, STYLE, save
 
     kept, sizes = fit.curve[fit.settings.features - 1], [trial.features for trial in fit.curve]
     used = [feature.name for feature in fit.classifier.features]

@@ -1,19 +1,16 @@
 """Adds labelled alarms to what the monitor knows."""
 
-import csv
 from collections.abc import Sequence
 from pathlib import Path
 
 from ...core.errors import LabError
-from ...core.files import replacing
 from ...core.runs import Run
 from ...core.schema import load_toml
-from ...core.tables import inert
 from ...monitor.alerts import UNKNOWN_CAUSE
 from ...monitor.diagnosis.knowledge import Knowledge, load_knowledge, shipped_knowledge
-from ...monitor.diagnosis.symptoms import FEATURES
 from ..campaign.file import CampaignFile, campaign_from
 from ..campaign.runner import Runner
+from ..outputs import write_csv
 from ..terminal import notice
 from ..verdict import settings_of
 from ..workspace import Workspace
@@ -65,7 +62,4 @@ def _from_campaign(path: Path, workspace: Workspace, cause: str | None, runner: 
 
 
 def write_cases(cases: Sequence[Labelled], path: Path) -> None:
-    with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(("cause", *(feature.name for feature in FEATURES)))
-        writer.writerows((inert(cause), *symptoms.values()) for cause, symptoms in cases)
+    write_csv(path, [{"cause": cause, **symptoms} for cause, symptoms in cases])

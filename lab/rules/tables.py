@@ -1,9 +1,11 @@
 """Fits rules to a table file, and applies them to another."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from pydantic_core import from_json
@@ -24,6 +26,13 @@ LARGEST_MODEL = 100 * MEGABYTE
 # Among words, these two are categories like any other.
 _NO_WORD = [word for word in MISSING if word not in ("none", "-")]
 _FEW_CATEGORIES = 10
+_SERIAL_NAME = re.compile(r"(?i:(.*[\W_])?(id|idx|index|no|nr|number|serial|row|#)\.?|unnamed: 0)|.*[a-z](Id|ID|No)")
+
+
+class TableFit(NamedTuple):
+    fit: Fit
+    left_out: list[str]  # columns that can teach nothing
+    unlabelled: int  # rows
 
 
 def _words(block: Block, name: str) -> Column:
@@ -42,7 +51,24 @@ def _column(block: Block, name: str) -> Column:
     return block.numbers(name) if numbers > max(_FEW_CATEGORIES, len(distinct) / 2) else words
 
 
-def fit_table(path: Path, label: str, settings: Settings, ignore: Collection[str], categorical: Collection[str]) -> Fit:
+def _is_serial(name: str, column: Column, headed: bool) -> bool:
+    """Row numbers give the class away in a table that is sorted by class, and say nothing of the next table."""
+    if column.dtype.kind != "f" or len(column) <= _FEW_CATEGORIES or not (column == column.round()).all():
+        return False
+    steps = np.diff(column)
+    if not headed:
+        return bool((steps == 1).all())
+    # A measurement may be swept in steps too, so the name has a say.
+    return bool(_SERIAL_NAME.fullmatch(name)) and (bool((steps == 1).all()) or _is_key(name, column))
+
+
+def _is_key(name: str, column: Column) -> bool:
+    return name.casefold().endswith(("id", "serial")) and len(np.unique(column)) == len(column)
+
+
+def fit_table(
+    path: Path, label: str, settings: Settings, ignore: Collection[str], categorical: Collection[str]
+) -> TableFit:
     table = open_table(path, [label])
     if path.stat().st_size > LARGEST_TABLE:
         raise LabError(f"{path}: over the limit of {LARGEST_TABLE // MEGABYTE} MB; fit on a sample of its rows")
@@ -55,9 +81,15 @@ def fit_table(path: Path, label: str, settings: Settings, ignore: Collection[str
     if len(block) * len(names) > MOST_VALUES:
         raise LabError(f"{path}: over the limit of {MOST_VALUES:,} values; fit on a sample of its rows")
     columns = {name: _words(block, name) if name in as_words else _column(block, name) for name in names}
+    if len(columns) > 1:
+        columns = {name: column for name, column in columns.items() if not _is_serial(name, column, table.headed)}
     with errors_of(f"{path}: label '{label}'"):
-        fit = fit_rules(columns, _words(block, label), settings)
-    return fit._replace(classifier=fit.classifier.model_copy(update={"label": label}))
+        fit = fit_rules(columns, labels := _words(block, label), settings)
+    return TableFit(
+        fit._replace(classifier=fit.classifier.model_copy(update={"label": label})),
+        [name for name in names if name not in fit.informativeness],
+        int((labels == "").sum()),
+    )
 
 
 def load_rules(path: Path) -> Classifier:

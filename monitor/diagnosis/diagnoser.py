@@ -12,7 +12,7 @@ from ...core.view import Rows
 from ..alerts import DIAGNOSIS, UNKNOWN_CAUSE, Alert
 from ..model import Model
 from .knowledge import Knowledge
-from .symptoms import AFTER, LONGEST_ECHO, Symptoms, symptoms
+from .symptoms import AFTER, LONGEST_ECHO, Symptoms, known_of, symptoms
 
 # By group, in scans. A set point has no consequences to wait for, and other groups say what they are.
 _WAITS = {"process": AFTER, "setpoint": 0}
@@ -40,7 +40,7 @@ class Casebook:
         self._lab, self._model = lab, model
         self._reach_s = LONGEST_ECHO * lab.timing.scan
         self._history = bytearray()
-        self._trim_at_s = 0.0
+        self._trim_at_s = self._calm_since_s = 0.0
         self._waiting: dict[str, _Waiting] = {}
 
     def take(self, rows: Rows, alerts: Sequence[Alert]) -> Sequence[Alert | Case]:
@@ -65,6 +65,8 @@ class Casebook:
                 yield self._case(rows, alert.alarm, alert.time_s - _ROUNDING_S)
             elif alert.alarm in self._waiting:
                 self._waiting[alert.alarm].latest = alert
+            if alert.state == "cleared" and alert.group == "process":
+                self._calm_since_s = alert.time_s
             yield alert
         yield from self._due(rows, before_s=np.inf)
 
@@ -80,7 +82,7 @@ class Casebook:
         now = float(rows["time_s"][np.searchsorted(rows["time_s"], moment_s)])
         start, end = (self._bytes_until(rows, moment) for moment in (now - self._reach_s, now))
         history = np.frombuffer(self._history[start:end], rows.dtype)
-        found = symptoms(self._lab, self._model, history, waiting.raised, waiting.latest)
+        found = symptoms(self._lab, self._model, history, waiting.raised, waiting.latest, self._calm_since_s)
         return Case(waiting.raised, waiting.latest, round(now, 3), found)
 
 
@@ -112,4 +114,5 @@ class Diagnoser:
             time_s=case.time_s,
             diagnosis=cause or UNKNOWN_CAUSE,
             rules=reasons,
+            symptoms=known_of(case.symptoms),
         )

@@ -25,6 +25,12 @@ _LEAST_SHARE = 0.2
 # An example is one character a feature: its grade, or this for an unknown value.
 _UNKNOWN = "-"
 
+PLANT_FAULT, DRIFT_OR_PLANT_FAULT = "plant fault", "drift or plant fault"
+_FAULTS = (PLANT_FAULT, DRIFT_OR_PLANT_FAULT)
+# This is no diagnosis. It is learned so as not to be taken for one, and only `rules` mention it.
+OPEN_OVERRIDE = "an open override"
+_NO_ALL_CLEAR = "This does not rule out an attack: to the PLC, an overridden command can look just like a fault."
+
 
 def _row(symptoms: Symptoms) -> Columns:
     return {name: np.array([value]) for name, value in symptoms.items()}
@@ -54,12 +60,24 @@ class Knowledge(Table):
     def fits(self, lab: Lab) -> bool:
         return (self.plant, self.scan_s) == (lab.plant, lab.timing.scan)
 
-    def diagnose(self, symptoms: Symptoms) -> Answer:
+    def classify(self, symptoms: Symptoms) -> Answer:
         return self.rules.explain(_row(symptoms))
+
+    def diagnose(self, symptoms: Symptoms) -> Answer:
+        cause, reasons = self.classify(symptoms)
+        if cause == OPEN_OVERRIDE:
+            return Answer(None, ["It looks like a command that is overridden on its way to the node.", *reasons])
+        return Answer(cause, [*reasons, _NO_ALL_CLEAR] if cause in _FAULTS else reasons)
 
 
 def _telling(examples: dict[str, Counter[str]]) -> dict[str, Counter[str]]:
-    """Without the odd example that looks just like many of another cause. One would otherwise void their rules."""
+    """Without the odd example that looks just like many of another cause. One would otherwise void their rules.
+
+    So would an override that holds an actuator where it is, for that is just what a fault does.
+    """
+    faults = {example for cause in _FAULTS for example in examples.get(cause, ())}
+    overrides = examples.get(OPEN_OVERRIDE, Counter())
+    examples = {**examples, OPEN_OVERRIDE: Counter({each: n for each, n in overrides.items() if each not in faults})}
     everyone = sum(examples.values(), Counter[str]())
     kept = {
         cause: Counter({example: count for example, count in own.items() if count >= _LEAST_SHARE * everyone[example]})
@@ -74,9 +92,8 @@ def learn(lab: Lab, cases: Iterable[tuple[str, Symptoms]], known: Knowledge | No
     for cause, symptoms in cases:
         spelling = next((each for each in examples if each.casefold() == cause.casefold()), cause)
         examples.setdefault(spelling, Counter())[_spelled(symptoms)] += 1
-    if not 2 <= len(examples) <= MOST_CLASSES:
-        raise LabError(f"rules need from 2 to {MOST_CLASSES} causes, and these runs show {len(examples)}; name others")
-    telling = _telling(examples)
+    if not 2 <= len(telling := _telling(examples)) <= MOST_CLASSES:
+        raise LabError(f"rules need from 2 to {MOST_CLASSES} causes, and these runs show {len(telling)}; name others")
     classes = {cause: telling[cause].total() for cause in sorted(telling)}
     spelled = [example for cause in classes for example in telling[cause].elements()]
     codes = np.array([[-1 if grade == _UNKNOWN else int(grade) for grade in example] for example in spelled]).T

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from math import nan, sqrt
+from math import copysign, isfinite, nan, sqrt
 from statistics import median
 from typing import NamedTuple
 
@@ -34,19 +34,22 @@ _LEAST_RUNS = 20
 _LEAST_TURNS = 0.4  # white noise turns at two changes in three
 _LEAST_MOVE = 6.0  # deviations, which noise does not reach from one sample to the next
 _PLAIN_JUMP = 30.0  # deviations, of which a good part at once is a jump, whatever follows
+_LEAST_STRAY = 4.0  # deviations; a level's error wanders by about 3 in an hour
+_MOSTLY = 0.6  # of a leap
 _NEARLY_NONE = 0.1  # of an error
 _LEAST_TELLING = 1.0  # deviations by which a lie must move the balances, for them to have a say
 
 _SEEN = ("not seen", "seen")
+_LEAP_BACK = "a leap back from a slow stray"
 SETPOINT = Feature(name="an unannounced set-point change", categories=_SEEN)
 LOST = Feature(name="the share of samples lost", cuts=(0.25,))
 BAD = Feature(name="the share of levels or temperatures flagged bad", cuts=(0.1,))
 ECHO = Feature(name="the share of readings that repeat an earlier stretch", cuts=(0.12,))
-ROLE = Feature(name="the suspect", categories=("a level", "a temperature", "a flow"))
+ROLE = Feature(name="the suspect", categories=("a level", "a heated temperature", "an unheated temperature", "a flow"))
 BAD_FLOW = Feature(name="a bad flag on the flow", categories=_SEEN)
 STILL = Feature(name="the share of time at a standstill", cuts=(0.25, 0.95))
 NOISE = Feature(name="the noise, in deviations,", cuts=(1.4,))
-START = Feature(name="the reading's move at the alarm", categories=("absent", "gradual", "a leap"))
+START = Feature(name="the reading's move at the alarm", categories=("absent", "gradual", "a leap", _LEAP_BACK))
 SIZE = Feature(name="the error, in deviations,", cuts=(1.5, 15.0))
 SUDDEN = Feature(name="the sudden share of the error", cuts=(0.55,))
 SIDE = Feature(name="the reading", categories=("too low", "too high"))
@@ -75,26 +78,49 @@ class _Trace(NamedTuple):
         return float(np.median(error)) / self.noise if len(error) else nan
 
 
-def symptoms(lab: Lab, model: Model, rows: Rows, raised: Alert, latest: Alert) -> Symptoms:
-    """By the name of each feature. `rows` end at the moment of diagnosis, and `latest` is the alarm as it stands."""
+def symptoms(lab: Lab, model: Model, rows: Rows, raised: Alert, latest: Alert, calm_since_s: float) -> Symptoms:
+    """By the name of each feature. `rows` end at the moment of diagnosis, and `latest` is the alarm as it stands.
+
+    The alarm before it cleared at `calm_since_s`.
+    """
     found: _Found = {SETPOINT: _SEEN[raised.group == "setpoint"]}
     if raised.group != "setpoint":
         at = (rows["time_s"] - raised.time_s) / lab.timing.scan
         balances = {name: sensor.scale for name, sensor in lab.sensors.items() if sensor.rate}
         # Counted pulses take so few values that they repeat themselves anyway.
         found[ECHO] = max((_echo(at, rows[name] / scale) for name, scale in balances.items()), default=nan)
-        recent = at >= -_BEFORE
-        evidence, at = Sifter(lab).sift(rows[recent]), at[recent]
-        found |= _link(lab, evidence, at)
+        recent, calm = at >= -_BEFORE, rows["time_s"] >= calm_since_s
+        evidence = Sifter(lab).sift(rows[recent])
+        found |= _link(lab, evidence, at[recent])
         suspect = _suspect(lab, latest)
         # With data missing, flagged or replayed, the residuals show only the consequences.
         if suspect and not any(_beyond(found, each) for each in (LOST, BAD, ECHO)):
-            found |= _of_suspect(lab, model, suspect, evidence, at)
-    return {feature.name: found.get(feature, "" if feature.categories else nan) for feature in FEATURES}
+            found |= _of_suspect(lab, model, suspect, evidence, at[recent])
+            # A temperature strays with the room, so its past says nothing.
+            may_undo = is_level(lab, suspect) and _small(found)
+            if may_undo and _leaps_back(_trace(lab, model, suspect, Sifter(lab).sift(rows[calm]), at[calm])):
+                found |= {START: _LEAP_BACK, SIZE: nan, SUDDEN: nan, SIDE: ""}
+    return completed({feature.name: value for feature, value in found.items()})
+
+
+def known_of(symptoms: Symptoms) -> Symptoms:
+    """Without the unknown ones, as JSON has no NaN."""
+    return {name: value for name, value in symptoms.items() if (value if isinstance(value, str) else isfinite(value))}
+
+
+def completed(known: Symptoms) -> Symptoms:
+    """A value of the wrong type is unknown too."""
+    blanks: Symptoms = {feature.name: "" if feature.categories else nan for feature in FEATURES}
+    return {name: known[name] if isinstance(known.get(name), type(blank)) else blank for name, blank in blanks.items()}
 
 
 def _beyond(found: _Found, feature: Feature) -> bool:
     return float(found[feature]) > feature.cuts[-1]
+
+
+def _small(found: _Found) -> bool:
+    """Whether a stray of this size could have gone unseen."""
+    return float(found.get(SIZE, nan)) < _PLAIN_JUMP
 
 
 def _suspect(lab: Lab, alert: Alert) -> str | None:
@@ -150,6 +176,30 @@ def is_level(lab: Lab, name: str) -> bool:
     return bool(rate) and sum(sensor.rate == rate for sensor in lab.sensors.values()) > 1
 
 
+def is_heated(lab: Lab, name: str) -> bool:
+    """Whether it is a balance that an actuator feeds with no meter between them."""
+    return bool(lab.sensors[name].rate) and any(each in lab.actuators for each in lab.sensors[name].drivers)
+
+
+def _trace(lab: Lab, model: Model, name: str, evidence: Evidence, at: Floats) -> _Trace:
+    estimate = Observer(lab, name, model.sensors[name]).update(evidence)
+    reading = evidence.values[name][estimate.rows]
+    error = reading - estimate.expected + estimate.offset
+    return _Trace(at[estimate.rows], reading, error, sqrt(model.sensors[name].noise_variance))
+
+
+def _leaps_back(trace: _Trace) -> bool:
+    """Whether the leap undoes a stray that was too slow for any alarm, as at the end of a stealthy attack."""
+    if not len(trace.at):
+        return False
+    before = trace.level(-_SOON, -_ONSET)
+    leap = trace.level(0, _ONSET) - before
+    if not abs(leap) > _LEAST_STRAY:
+        return False
+    earlier = (trace.level(start, start + AFTER) for start in range(int(trace.at[0]), -AFTER, AFTER))
+    return any(copysign(1, leap) * (level - before) > max(_LEAST_STRAY, _MOSTLY * abs(leap)) for level in earlier)
+
+
 def _of_suspect(lab: Lab, model: Model, suspect: str, evidence: Evidence, at: Floats) -> _Found:
     flows = [name for name, sensor in lab.sensors.items() if not sensor.rate]
     # A forged reading outside the valid range has a shape too, and a meter is flagged for not turning.
@@ -158,16 +208,10 @@ def _of_suspect(lab: Lab, model: Model, suspect: str, evidence: Evidence, at: Fl
         valid={**evidence.good, **{name: evidence.scans[lab.sensors[name].zone] > 0 for name in flows}},
         values={**evidence.values, **{name: evidence.values[name] * evidence.good[name] for name in flows}},
     )
-
-    def trace(name: str) -> _Trace:
-        estimate = Observer(lab, name, model.sensors[name]).update(believed)
-        reading = believed.values[name][estimate.rows]
-        error = reading - estimate.expected + estimate.offset
-        return _Trace(at[estimate.rows], reading, error, sqrt(model.sensors[name].noise_variance))
-
-    own = trace(suspect)
+    own = _trace(lab, model, suspect, believed, at)
     if suspect not in flows:
-        return {ROLE: "a level" if is_level(lab, suspect) else "a temperature", **_shape(own)}
+        role = 0 if is_level(lab, suspect) else 1 if is_heated(lab, suspect) else 2
+        return {ROLE: ROLE.categories[role], **_shape(own)}
 
     gains = {
         name: learned.coefficients[learned.terms.index(suspect)]
@@ -178,7 +222,7 @@ def _of_suspect(lab: Lab, model: Model, suspect: str, evidence: Evidence, at: Fl
         ROLE: "a flow",
         **_shape(own),
         BAD_FLOW: _SEEN[not evidence.good[suspect][at >= 0].all()],
-        BELIED: _belied(own, [(gain, trace(name)) for name, gain in gains.items()]),
+        BELIED: _belied(own, [(gain, _trace(lab, model, name, believed, at)) for name, gain in gains.items()]),
         FLIPPED: _flipped(lab, model, suspect, believed.values, np.flatnonzero(at >= 0)),
     }
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.schema import known_name
 from .classifier import REFUSED, Classifier, Vote
-from .grading import Codes, Column, Columns, Feature, grade_all, informativeness, learn_feature, number_words
+from .grading import Codes, Column, Columns, Feature, folded, grade_all, informativeness, learn_feature, number_words
 from .logic import LONGEST, Sample
 from .selection import best_subsets, irredundant_tests
 
@@ -89,8 +89,8 @@ class Examples:
     def __init__(self, columns: Columns, labels: Column, settings: Settings) -> None:
         names, self.labels = number_words(labels)
         self.classes = dict(zip(names, np.bincount(self.labels).tolist(), strict=True))
-        places = {name.casefold(): place for place, name in enumerate(names)}
-        normal = places.get(settings.normal.casefold()) if settings.normal else None
+        places = {folded(name): place for place, name in enumerate(names)}
+        normal = places.get(folded(settings.normal)) if settings.normal else None
         learned = [
             learn_feature(name, column, self.labels, settings.grades or _GRADES[1], normal)
             for name, column in columns.items()
@@ -155,15 +155,17 @@ def fit_rules(columns: Columns, labels: Column, settings: Settings | None = None
     settings = settings or Settings()
     labelled = labels != ""
     columns, labels = {name: column[labelled] for name, column in columns.items()}, labels[labelled]
-    _check_classes(number_words(labels)[0], settings.normal)
+    _check_classes(classes := number_words(labels)[0], settings.normal)
     if not (usable := len(Examples(columns, labels, settings).features)):
         raise ValueError("no feature varies from row to row, apart from names; add columns that do")
 
     trials, most = _Trials(columns, labels, settings), min(settings.features, usable)
-    gradings = (settings.grades,) if settings.grades else _GRADES[:1] if settings.normal else _GRADES
+    # One number cannot tell apart more classes than it has grades.
+    usual = sorted({*_GRADES, max(2 * len(classes), _GRADES[-1])})
+    gradings = [settings.grades] if settings.grades else usual[:1] if settings.normal else usual
     purities = (settings.purity,) if settings.purity else _PURITIES
     # On a tie the first wins: the purest rules, and the fewest grades.
-    offers = product(purities, gradings, {min(3, most), most} if settings.fewer else {most})
+    offers = product(purities, gradings, {min(2, most), min(3, most), most} if settings.fewer else {most})
     purity, grades, _ = max(offers, key=lambda offer: trials.run(offer[1], offer[0], offer[2]).right)
     curve = [trials.run(grades, purity, size) for size in range(1, most + 1)]
     best = max(trial.right for trial in curve)

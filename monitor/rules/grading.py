@@ -1,5 +1,6 @@
 """Turns each feature into a few grades, and says how much they tell of the class."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -23,11 +24,12 @@ MOST_CATEGORIES = 100
 _NORMAL_PERCENTILES = (5, 95)
 _FEW_WORDS = 10
 _PLAIN_GRADES = 4
+_WHOLE_WITH_ZEROS = re.compile(r"^(-?\d+)[.,]0{1,2}$")
 
 
 def folded(word: str) -> str:
-    """The form in which categories and classes are compared."""
-    return normalize("NFKC", word).casefold()
+    """The form in which categories and classes are compared. Programs write the code 1 as 1.0 as they please."""
+    return _WHOLE_WITH_ZEROS.sub(r"\1", normalize("NFKC", word).casefold())
 
 
 class Feature(Table):

@@ -81,10 +81,30 @@ def test_a_table_that_cannot_teach_is_refused(tmp_path, rows, options, complaint
     assert not (tmp_path / "m").exists()
 
 
+def rules_for(path, *options):
+    return json.loads(tanklab("fit", path, "--out", path.with_name("m.json"), "--json", *options))
+
+
+@pytest.mark.parametrize(
+    ("first", "kept"), [("Id", "size"), ("sample_no", "size"), (None, "column2"), ("dose", "dose")]
+)
+def test_row_numbers_are_no_feature_of_a_sorted_table_but_a_swept_measurement_is(tmp_path, first, kept):
+    rows = [(n + 1, (n * 7 % 30) / 10 + 2.8 * (n >= 30), "ab"[n >= 30]) for n in range(60)]
+    known = table(tmp_path / "t.csv", [(first, "size", "c")] if first else [], rows)
+    assert rules_for(known, "--label", "c" if first else 3)["features"] == [kept]
+
+
+def test_one_number_can_tell_many_classes_apart_however_their_codes_are_written(tmp_path):
+    rows = [(code * 10 + n / 4, float(code) if n % 3 else code) for code in range(30) for n in range(12)]
+    assert len(rules_for(table(tmp_path / "t.csv", [("x", "c")], rows), "--label", "c")["classes"]) == 30
+    asked = table(tmp_path / "asked.csv", [("x",)], [(code * 10 + 1,) for code in range(30)])
+    assert list(map(float, classes_of(asked, tmp_path / "m.json"))) == list(range(30))
+
+
 def test_no_input_is_overwritten_and_a_damaged_model_is_refused(fitted, tmp_path):
     asked = table(tmp_path / "asked.csv", [("seal", "noise")], [("lip", 60)])
     for out in (asked, fitted[0]):
-        with pytest.raises(LabError, match="would be overwritten"):
+        with pytest.raises(LabError, match="an input"):
             tanklab("apply", asked, "--model", fitted[0], "--out", out)
     damaged = json.loads(fitted[0].read_text(encoding="utf-8"))
     damaged["features"].pop()

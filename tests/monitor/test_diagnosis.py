@@ -34,15 +34,16 @@ def seen(run):
     ("key", "entry", "cause"),
     [
         ("attack", {"kind": "set", "signal": "T1", "value": 30}, "spoof"),
-        ("attack", {"kind": "ramp", "signal": "T2", "value": -0.05}, "drift"),
+        ("attack", {"kind": "ramp", "signal": "T1", "value": -0.05}, "drift"),
+        ("attack", {"kind": "ramp", "signal": "T2", "value": -0.05}, "drift or plant fault"),
         ("attack", {"kind": "ramp", "signal": "L2", "value": 0.6}, "drift"),
-        ("fault", {"kind": "leak", "signal": "L1", "value": 0.35}, "drift or leak"),
+        ("fault", {"kind": "leak", "signal": "L1", "value": 0.35}, "drift or plant fault"),
         ("attack", {"kind": "freeze", "signal": "L1"}, "frozen"),
         ("attack", {"kind": "drop", "zone": 2, "value": 0.7}, "lost frames"),
         ("attack", {"kind": "replay", "zone": 1, "value": 18}, "replay or concealed override"),
         ("attack", {"kind": "setpoint", "signal": "L1_high", "value": 200}, "set-point change"),
         ("fault", {"kind": "absent-adc", "zone": 1}, "sensor fault"),
-        ("fault", {"kind": "weak-pump", "signal": "P", "value": 0.6}, "plant fault or forced actuator"),
+        ("fault", {"kind": "weak-pump", "signal": "P", "value": 0.6}, "plant fault"),
     ],
 )
 def test_each_cause_is_named_and_once_left_out_is_refused(lab, run_of, key, entry, cause):
@@ -51,14 +52,36 @@ def test_each_cause_is_named_and_once_left_out_is_refused(lab, run_of, key, entr
     (alarm,) = judge(run).alarms
     assert alarm.diagnosis == cause
     assert alarm.diagnosed_s - alarm.raised_s < 30
-    assert alarm.rules
-    assert all(f", then {cause} (" in rule for rule in alarm.rules)
+    assert f", then {cause} (" in alarm.rules[0]
+    assert ("does not rule out an attack" in alarm.rules[-1]) == ("plant fault" in cause)
 
     ((label, case),) = labelled_alarms(run)
     assert label == cause
     known = knowledge_for(lab)
-    rest = {name: examples for name, examples in known.examples.items() if name.split()[0] != cause.split()[0]}
+    rest = {name: examples for name, examples in known.examples.items() if cause not in name and name not in cause}
     assert learn(lab, [], known.model_copy(update={"examples": rest})).diagnose(case.symptoms).label is None
+
+
+@pytest.mark.parametrize(
+    ("signal", "value", "diagnosis", "words"),
+    [
+        ("P", 0, "unknown", "then an open override"),
+        ("V2", 0, "unknown", "then an open override"),
+        ("H", 100, "drift or plant fault", "does not rule out an attack"),
+    ],
+)
+def test_an_open_force_passes_for_no_other_attack_and_for_no_mere_fault(run_of, signal, value, diagnosis, words):
+    (alarm,) = judge(run_of(70, {"kind": "force", "signal": signal, "value": value, "start": 22})).alarms
+    assert alarm.diagnosis == diagnosis
+    assert words in " ".join(alarm.rules)
+
+
+def test_the_leap_that_ends_a_stealthy_attack_is_a_drift_but_a_spoof_that_comes_again_is_not(run_of):
+    run = run_of(250, {"kind": "surge", "signal": "L1", "start": 40, "end": 220})
+    assert [alarm.diagnosis for alarm in judge(run).alarms] == ["drift"]
+    assert [label for label, _ in labelled_alarms(run)] == ["drift"]
+    twice = run_of(260, {**BIAS, "value": 8, "end": 80}, {**BIAS, "value": 8, "start": 230})
+    assert [alarm.diagnosis for alarm in judge(twice).alarms] == ["spoof", "spoof"]
 
 
 def test_the_shipped_rules_know_every_cause_and_follow_from_their_examples(lab):
@@ -129,5 +152,5 @@ def test_a_labelled_run_adds_a_cause(lab, plan_of, tmp_path):
     assert judge(run_virtual(taught)).alarms[0].diagnosis == "cut and replayed"
     with pytest.raises(LabError, match="another plant"):
         knowledge_for(with_rules(shipped_lab("reactor"), out))
-    with pytest.raises(LabError, match="not rules that"):
+    with pytest.raises(LabError, match="an input"):
         rules_learn(first.folder, "--as", "x", "--out", first.folder / "model.json")

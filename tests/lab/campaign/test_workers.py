@@ -15,6 +15,7 @@ from support import started
 
 from tanklab.attacker.kinds import KINDS
 from tanklab.core.description import Mqtt
+from tanklab.core.errors import LabError
 from tanklab.core.schema import load_toml
 from tanklab.lab import plugins
 from tanklab.lab.campaign import trials
@@ -24,6 +25,7 @@ from tanklab.lab.campaign.parcel import Failure, pack
 from tanklab.lab.campaign.runner import Runner
 from tanklab.lab.drills import run_virtual
 from tanklab.lab.workspace import Workspace
+from tanklab.monitor.monitor import Monitor
 
 PLUGIN = """
 import os, pathlib, time
@@ -137,6 +139,14 @@ def test_dask_gives_the_same_results_though_a_worker_is_killed(gated, tmp_path):
         held(tmp_path, 1)[0].kill()
         (tmp_path / "gate").unlink()
         assert running.result(90) == expected
+
+
+def test_a_worker_does_not_look_for_the_users_rules_of_diagnosis(workspace, model, tmp_path):
+    monitor = workspace.lab.monitor.model_copy(update={"rules": tmp_path / "not on the worker.json"})
+    own = Workspace(workspace.lab.model_copy(update={"monitor": monitor}))
+    with pytest.raises(LabError, match="not on the worker"):
+        Monitor(own.lab, model)
+    Monitor(pickle.loads(pack(own)).lab, model)
 
 
 def test_a_workspace_travels_with_its_program_and_without_its_password(workspace, tmp_path):
