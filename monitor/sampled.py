@@ -29,7 +29,8 @@ def signals_of(lab: Lab) -> Signals:
 def one_row_a_scan(lab: Lab, evidence: Evidence) -> tuple[NDArray[np.intp], Readings]:
     """The rows at which the zone that the PLC polls last has a new sample, and their values."""
     steps = evidence.steps[max(lab.zones)]
-    (rows,) = steps.nonzero()
+    # In its first moments the PLC has not yet commanded anything.
+    (rows,) = ((steps > 0) & (evidence.time >= lab.timing.watchdog)).nonzero()
     names = (*lab.sensors, *lab.actuators)
     columns = [np.where(evidence.valid.get(name, True), evidence.values[name], np.nan)[rows] for name in names]
     breaks = steps[rows] > ceil(lab.timing.watchdog / lab.timing.scan)
