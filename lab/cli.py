@@ -25,6 +25,7 @@ DEMO_DRILL = "overflow"
 DEMO_SPEED = 10.0
 INTERRUPTED = 130
 # With Python's own 700, searching freshly imported modules for garbage takes a tenth of a short drill.
+# Services keep to it, as more would cost a node some megabytes.
 _NEW_OBJECTS_PER_COLLECTION = 50_000
 
 app = typer.Typer(
@@ -67,6 +68,7 @@ def drill(
     lab: LabFile = None,
 ) -> None:
     """Run a drill, or list them. Ctrl-C aborts it."""
+    gc.set_threshold(_NEW_OBJECTS_PER_COLLECTION)
     from .commands import conclude, detectors_in, list_drills, plan_for, run_mock, workspace_at
 
     if name is None and (live or speed or rig or pcap):
@@ -280,7 +282,6 @@ def _options(
 
 
 def main() -> None:
-    gc.set_threshold(_NEW_OBJECTS_PER_COLLECTION)
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:

@@ -19,7 +19,7 @@ Counts = NDArray[np.int64]
 
 def as_floats(values: list[float]) -> Floats:
     """Read-only. It takes a third less time than numpy's own ways, which shows in the loops that fill such lists."""
-    return np.frombuffer(struct.pack(f"{len(values)}d", *values))
+    return np.frombuffer(struct.Struct(f"{len(values)}d").pack(*values))
 
 
 def held(by_sample: Floats, rows: NDArray[np.intp], count: int) -> Floats:
