@@ -21,6 +21,6 @@ def measure() -> Iterator[Figure]:
             before, after, always = (getattr(each, name) for each in (raw, polar, found.baseline))
             yield Figure(
                 f"Complex representation on {source}: {title}",
-                f"none; the authors report {REPORTED[name]:+.0%}",
+                f"the authors: {REPORTED[name]:+.0%}",
                 f"{before:.3f} raw, {after:.3f} complex: {after / before - 1:+.1%} (always alarm: {always:.3f})",
             )

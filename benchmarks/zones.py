@@ -108,11 +108,11 @@ def figures(found: list[Trial]) -> Iterator[Figure]:
                 words += f", {actuator} in {len(right)}"
             if delays := [each.delay_s for each in caught]:
                 words += f"; median {median(delays):.0f} s, worst {max(delays):.0f} s"
-            target = f"names zone {zone}" if actuator else "none"
+            target = f"names zone {zone}" if actuator else ""
             yield Figure(f"`{name}` on {title}", target, words, not actuator or len(right) == len(own))
         calm = grouped[name, NORMAL]
         alarms, hours = sum(each.false_alarms for each in calm), sum(each.hours for each in calm)
-        yield Figure(f"`{name}`, false alarms", "none", f"{alarms} in {hours:.0f} h")
+        yield Figure(f"`{name}`, false alarms", "", f"{alarms} in {hours:.0f} h")
         fit_s = max(each.fit_s for each in calm)
         yield Figure(f"`{name}`, fitting 5 h", "under 60 s of CPU", f"{fit_s:.1f} s at most", fit_s < 60)
 
