@@ -53,6 +53,7 @@ class Attack(Table):
     against: Annotated[tuple[str, ...], BeforeValidator(_as_list), Field(min_length=1, max_length=20)] | None = None
     margin: Annotated[float, Field(ge=0, le=0.7)] | None = None
     alpha: Annotated[float, Field(gt=0, lt=1)] | None = None
+    withdraw: bool = True
 
     @property
     def nature(self) -> Kind:
@@ -83,8 +84,8 @@ class Attack(Table):
             raise ValueError(f"the value is {kind.value}; keep it above 0 and at most {highest:g}")
         if kind.stealthy and self.value == 0:
             raise ValueError(f"the value is {kind.value}; make it positive or negative, or leave it out")
-        if not kind.stealthy and (self.against, self.margin) != (None, None):
-            raise ValueError(f"{self.kind} does not hide; remove `against` and `margin`, or use the kind surge")
+        if not kind.stealthy and (self.against, self.margin, self.withdraw) != (None, None, True):
+            raise ValueError(f"{self.kind} does not hide; remove `against`, `margin` and `withdraw`, or use a surge")
         if self.alpha is not None and self.kind != "geometric":
             raise ValueError("only a geometric attack takes `alpha`; remove it")
         if self.end is not None and self.duration is not None:

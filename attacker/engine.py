@@ -128,7 +128,7 @@ class Attacker:
         for mission in begun:
             mission.started_s = now
             for spoofer in mission.spoofers:
-                spoofer.begin(min(mission.ends_at, self._end) - now)
+                spoofer.begin(now, mission.ends_at, self._end)
         # The traffic first, so that nobody who is told of a change can hold it up.
         self._arrange()
         for mission in ended:

@@ -23,6 +23,9 @@ _LIE_SMOOTHING = 30  # samples
 _LIE_DOUBT = 3.0  # deviations of the sensor's noise
 _MOST_DEVIATION = 2.0  # times the noise: a filter that is unsure for a moment remembers what it was told meanwhile
 _CLEAR_OF_BOUNDS = 0.1  # of the valid range
+# Of an attack that ends before its drill: the share in which it takes shape, and the most that it keeps in hand.
+_OUTWARD, _IN_HAND = 0.5, 0.15
+_DRAINING = 10  # scans, for sums that stand at their limits to make room for honest noise
 
 
 class Shadow(Protocol):
@@ -33,6 +36,8 @@ class Shadow(Protocol):
     bounds: tuple[float, float]  # of a reading
     largest_lie: float  # that the sensors which this one drives would bear
     restless: bool  # a reading that stands still would be noticed
+    pace: float  # in deviations, the residual that the tests would pass for ever
+    uneasy: bool  # an honest sensor is close to an alarm
 
     def expect(self, values: Mapping[str, float], steps: int) -> tuple[float, float] | None:
         """The reading that the monitor will expect, and its deviation; None if it is about to start afresh."""
@@ -45,6 +50,9 @@ class Shadow(Protocol):
 
     def headroom(self, sign: int) -> float:
         """How much further the lie may grow on that side, before a conserved total gives it away."""
+
+    def scans_home(self, lie: float) -> float:
+        """How long it would take to bring this lie back to the truth unseen."""
 
     @property
     def largest_scale(self) -> Callable[[Sequence[float], float], float]:
@@ -60,7 +68,8 @@ class Spoofer:
 
     def __init__(self, lab: Lab, attack: Attack, name: str, shadow: Shadow) -> None:
         self.name, self.zone = name, lab.sensors[name].zone
-        self.running = False
+        self.running = self.homeward = False
+        self.ends_at: float | None = None  # only if it is to withdraw by then
         self.elapsed = 0.0
         self.row: dict[str, float] | None = None  # the latest sample, until the rest of its row has gone by
         self._attack, self._shadow, self._sensor, self._scan_s = attack, shadow, lab.sensors[name], lab.timing.scan
@@ -68,11 +77,14 @@ class Spoofer:
         self._needed = [name, *(driver for driver in self._sensor.drivers if driver in lab.sensors)]
         self.counter: int | None = None
         self._steps = self._to_listen = self._scans = 0
-        self._repeated = False
+        self._repeated = self._chastened = False
         self._sent = self._lie = 0.0
 
-    def begin(self, seconds: float) -> None:
-        scans = self._scans = max(ceil(seconds / self._scan_s - 1e-6), 1)
+    def begin(self, now: float, end: float, drill_end: float) -> None:
+        self._scans = max(ceil((min(end, drill_end) - now) / self._scan_s - 1e-6), 1)
+        self.ends_at = end if end < drill_end and self._attack.withdraw else None
+        scans = self._scans if self.ends_at is None else ceil(_OUTWARD * self._scans)
+        self._scans_after_shape = self._scans - scans
         self._alpha, self._last_residual = 1.0, inf
         if self._attack.kind == "geometric":
             self._alpha = self._attack.alpha or _GEOMETRIC_START ** (1 / scans)
@@ -123,15 +135,29 @@ class Spoofer:
         """Pushes are from what is expected, and count in the attack's direction."""
         shadow, sign = self._shadow, self._sign
         gap, doubt = expected - true, _LIE_DOUBT * shadow.noise
-        paced = self._last_residual * self._alpha**self._scans_left if self._last_residual < inf else inf
+        shape_left = max(self._scans_left - self._scans_after_shape, 0.0)
+        paced = self._last_residual * self._alpha**shape_left if self._last_residual < inf else inf
         room, wanted = shadow.room(sign), min(abs(self._attack.amount), shadow.largest_lie)
-        if wanted < doubt:
+        if self.ends_at is not None and not self.homeward:
+            # A reading that jumped back at the end would give the attack away.
+            needed = shadow.scans_home(self._lie)
+            in_hand = max(min(needed, 1 / shadow.gain, _IN_HAND * self._scans), min(_DRAINING, self._scans / 2))
+            self.homeward = self._scans_left < needed + in_hand
+        # Surges to and fro would kick the controller, and upset the honest sensors further.
+        self._chastened |= shadow.uneasy
+        paced = min(paced, shadow.pace) if self._chastened else paced
+        if self.homeward or shadow.uneasy:
+            self._track(gap, doubt)
+            push = min(max(-sign * gap, -shadow.headroom(-sign)), shadow.headroom(sign))
+            if abs(self._lie) > doubt or not self.homeward:
+                push = min(max(push, -shadow.pace * deviation), shadow.pace * deviation)
+        elif wanted < doubt:
             # So small a lie would be lost between the prediction and the truth. It rides on the truth, noise and all.
             short = (wanted - sign * self._lie) / (shadow.noise * shadow.gain)
             self._lie += sign * max(min(short, paced, _NOISY_PACE), -_NOISY_PACE) * shadow.noise * shadow.gain
             push = sign * (self._lie - gap)
         else:
-            self._lie = min(max(self._lie + (gap - self._lie) / _LIE_SMOOTHING, gap - doubt), gap + doubt)
+            self._track(gap, doubt)
             push = min(
                 min(paced, room) * min(deviation, _MOST_DEVIATION * shadow.noise),
                 shadow.headroom(sign),
@@ -143,6 +169,9 @@ class Spoofer:
         return expected + sign * (
             min(push, deviation * room) if push >= 0 else max(push, -deviation * shadow.room(-sign))
         )
+
+    def _track(self, gap: float, doubt: float) -> None:
+        self._lie = min(max(self._lie + (gap - self._lie) / _LIE_SMOOTHING, gap - doubt), gap + doubt)
 
     def _believable(self, reading: float, expected: float) -> float:
         """In whole counts, rounded towards what is expected, within bounds, and never stuck."""
@@ -189,6 +218,9 @@ class Wiretap:
         fresh = []
         for spoofer in spoofers:
             if spoofer.zone == zone and isfinite(values[name := spoofer.name]):
+                if spoofer.ends_at is not None and not spoofer.homeward:
+                    # Lies that bear each other out must be taken back together.
+                    spoofer.homeward = any(each.homeward and each.ends_at == spoofer.ends_at for each in spoofers)
                 values[name] = spoofer.forge(values, counter, self._lies)
                 forged[sensors.index(name)] = to_word(values[name], scales[name])
                 if spoofer.row is None and spoofer.counter == counter:

@@ -11,6 +11,7 @@ from tanklab.lab.commissioning import commissioned_model
 from tanklab.monitor.locating.baselines import maximum_likelihood, trualarm
 from tanklab.monitor.locating.layout import Layout
 from tanklab.monitor.locating.mining import Source, locate
+from tanklab.monitor.locating.search import Settings
 
 # The method's constants were set on seeds under 100.
 SEEDS = range(1000, 1200)
@@ -28,6 +29,11 @@ def _places(sources: list[Source]) -> list[complex]:
 
 def intrumine(given: Scene) -> list[complex]:
     return _places(locate(Layout(given.sensors), given.readings).sources)
+
+
+def intrumine_told(given: Scene) -> list[complex]:
+    told = Settings(decay=DECAY, threshold=THRESHOLD, spacing=SPACING)
+    return _places(locate(Layout(given.sensors), given.readings, told).sources)
 
 
 def ml(given: Scene) -> list[complex]:
@@ -70,9 +76,14 @@ def _speed() -> Iterator[Figure]:
     ours = _cpu_s(intrumine, large)
     measured = f"{ours:.3f} s, at {_pair(precision_and_recall(intrumine, large))}"
     yield Figure("Locating 50 sources among 10,000 sensors", "under 1 s", measured, ours < 1)
+    told = _cpu_s(intrumine_told, large)
+    measured = f"{told:.3f} s, at {_pair(precision_and_recall(intrumine_told, large))}"
+    yield Figure("The same, told what the baselines are", "", measured)
     for name, method in (("ML", ml), ("TruAlarm", tru)):
         theirs = _cpu_s(method, large)
-        yield Figure(f"That time over {name}'s", "0.2", f"{ours / theirs:.2f} (of {theirs:.3f} s)", 5 * ours <= theirs)
+        for how, took in (("told nothing", ours), ("told the same", told)):
+            measured = f"{took / theirs:.2f} (of {theirs:.3f} s)"
+            yield Figure(f"Its time over {name}'s, {how}", "0.2", measured, 5 * took <= theirs)
     growth = _cpu_s(intrumine, [scene(seed, 0.2, sources=500, side=316) for seed in SEEDS[:3]]) / ours
     yield Figure("With ten times the sensors and sources", "linear", f"{growth:.0f} times as long", growth < 15)
 

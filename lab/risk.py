@@ -106,6 +106,8 @@ def campaign_for(
         elif side:
             low, high = lab.sensors[sensor].ends
             attack["value"] = side * (high - low) * (_BIAS if kind == "bias" else 1)
+            if kind != "bias":
+                attack["withdraw"] = False  # the harm is done by then
         return drill(sensor, way, attack)
 
     def drill(name: str, way: str, *attack: object) -> Case:

@@ -49,8 +49,15 @@ def _names(lab: Lab, alert: Alert, entry: Attack | Fault) -> bool:
 
 
 def answer(lab: Lab, event: Event, events: Sequence[Event], alerts: Sequence[Alert]) -> Alert | None:
+    in_flight_s = _SHORTEST_SCANS * lab.timing.scan
+
     def running(each: Event, moment: float) -> bool:
-        return each.start <= moment <= max(each.end, each.start + _SHORTEST_SCANS * lab.timing.scan)
+        # All that can follow a stealthy attack is the jump at its end.
+        hides = isinstance(each.entry, Attack) and each.entry.nature.stealthy
+        return each.start <= moment <= max(each.end, each.start + (0 if hides else in_flight_s))
+
+    def just_over(each: Event, moment: float) -> bool:
+        return each.end < moment <= each.end + in_flight_s
 
     group = "setpoint" if event.entry.kind == "setpoint" else "process"
     walks = event.entry.kind == "intruder"
@@ -67,7 +74,7 @@ def answer(lab: Lab, event: Event, events: Sequence[Event], alerts: Sequence[Ale
         if alert.state != "cleared" and _names(lab, alert, event.entry):
             return alert
         # A new alarm that blames the wrong signal still counts, unless it is about something else that is going on.
-        rivals = (each for each in events if running(each, alert.time_s))
+        rivals = (each for each in events if running(each, alert.time_s) or just_over(each, alert.time_s))
         if alert.state == "raised" and not any(_names(lab, alert, each.entry) for each in rivals):
             return alert
     # Failing that, an alarm that already named the target, and stayed up throughout.

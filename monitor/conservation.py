@@ -56,14 +56,14 @@ class Ledger:
 
     def __init__(self, lab: Lab, settings: Mapping[str, Any]) -> None:
         self._threshold = settings["threshold"]
-        self._creep = settings["creep_per_hour"] * lab.timing.scan / 3600
+        self.creep = settings["creep_per_hour"] * lab.timing.scan / 3600
         # So long a silence has raised an alarm of its own. It may be a restart, with more water or new zeros.
         self._longest_gap = 2 * lab.monitor.stale_after / lab.timing.scan
         self._state = (0.0, 0.0, 0)
 
     def add(self, totals: Iterable[float], steps: Iterable[int]) -> list[float]:
         """`steps` are the scans since the sample before."""
-        threshold, creep, longest_gap = self._threshold, self._creep, self._longest_gap
+        threshold, creep, longest_gap = self._threshold, self.creep, self._longest_gap
         smoothed, mark, count = self._state
         departures = []
         for total, scans in zip(totals, steps, strict=True):

@@ -5,7 +5,7 @@ It reaches the stealthy attacks through `lab`, as their `Shadow`.
 
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
-from math import inf, sqrt
+from math import inf, isfinite, sqrt
 from operator import mul
 
 import numpy as np
@@ -19,9 +19,18 @@ from .model import HISTORY, Model, Parameters, SensorModel
 from .observer import PATIENCE, STRAY, Observer
 from .samples import RESTART, longest_gap
 from .sequential import ResidualTest, RunningSum
-from .witness import HEARD_EVERY, Witness
+from .witness import HEARD_EVERY, Heading, Witness
 
 Values = Mapping[str, float]
+
+# An honest sensor is a worry once its sums, or its mean residual, use this share of what its tests allow.
+_WORRYING = 0.45
+_MOST_LEAN = 2.0  # deviations
+_LEAN_SAMPLES = 15  # at the least
+# Of the way from where a reading, or a valve, first stood. A spoofed reading turns round more slowly.
+_NEAR_A_BOUND, _SPOOFED_NEAR_A_BOUND, _NEAR_A_STOP = 0.85, 0.6, 0.8
+_LEAST_PACE = 0.1  # deviations
+_HOMEWARD_PACE = 0.55  # of the fastest that the tests allow, as the plant may pull the other way
 
 
 class _Stepper(Observer):
@@ -91,6 +100,11 @@ class Allowance:
                 most = min(most, (limit - running.total - base) / slope)
         return max(most - self._margin, 0.0)
 
+    @property
+    def used(self) -> float:
+        """The largest share of a limit that a sum has reached."""
+        return max((running.total / limit for running, limit, *_ in self._sums), default=0.0)
+
     def lasting(self) -> float:
         """The largest residual that could go on for ever."""
         lines = [
@@ -111,6 +125,27 @@ class Allowance:
         return most
 
 
+class _Leaning:
+    """Follows an honest sensor's own tests."""
+
+    def __init__(self, lab: Lab, model: Model, name: str, allowance: Allowance) -> None:
+        self._name, self._allowance = name, allowance
+        self._observer = _Stepper(lab, name, model.sensors[name])
+        self._rate = min(model.sensors[name].gain, 1 / _LEAN_SAMPLES)
+        self._lasting = min(allowance.lasting(), _MOST_LEAN)
+        self._mean, self._begun, self._worried = 0.0, False, False
+
+    def worries(self, values: Values, steps: int, wary: bool) -> bool:
+        reading = values[self._name]
+        expected, deviation = self._observer.step(values, reading, steps if self._begun else RESTART, keep=True)
+        self._allowance.add(residual := (reading - expected) / deviation)
+        self._mean += (residual - self._mean) * self._rate
+        used = max(self._allowance.used, abs(self._mean) / self._lasting)
+        self._worried = used > _WORRYING / (1 + self._worried + 2 * wary)
+        self._begun = True
+        return self._worried
+
+
 def targeted(names: Iterable[str]) -> list[str]:
     """The detectors that these names stand for. Only the lab's own can be foreseen."""
     known = (STANDARD_NAME, *LAB_DETECTORS)
@@ -127,7 +162,7 @@ class Foresight:
         learned: dict[str, Parameters] = {each: model.detectors[each] for each in targeted(against)}
         tests = [kind for kind in chosen(learned) if issubclass(kind, ResidualTest)]
 
-        def allowance(of: str) -> Allowance:
+        def allowance(of: str, margin: float = margin) -> Allowance:
             return Allowance([(test, learned[test.name][of]) for test in tests], margin)
 
         def bounds(of: str) -> tuple[float, float]:
@@ -156,8 +191,25 @@ class Foresight:
             for other, described in lab.sensors.items()
             if tests and other != name and name in described.drivers
         ]
+        # The controller's answer to a lie can take the plant to a bound, or to where the model no longer holds.
+        # A switch has only the two states that the model was fitted on, but any other actuator can be wound far off.
+        wound = {each: actuator for each, actuator in lab.actuators.items() if actuator.kind != "switch"}
+        others = {each: sensor for each, sensor in lab.sensors.items() if each != name and margin}
+        tested = [each for each, sensor in others.items() if tests and wound.keys() & set(sensor.drivers)]
+        self._leanings = {each: _Leaning(lab, model, each, allowance(each, 0.0)) for each in tested}
+        self._driven = {name, *(each for each in others if name in others[each].drivers)} if tests else set()
+        self._headings = {
+            each: Heading(bounds(each))
+            for each, sensor in lab.sensors.items()
+            if margin and sensor.rate and (each in self._driven or Range.name in learned)
+        }
+        self._valves = {each: Heading((0.0, wound[each].full)) for each in wound if wound[each].kind == "analogue"}
+        self.pace = max(self._allowance.lasting() - margin, _LEAST_PACE)
+        self._homeward_pace = _HOMEWARD_PACE * self.pace * sqrt(own.walk_variance)
+        self._lies: Values = {}
         self._samples = 0
         self.largest_lie = inf
+        self.uneasy = False
 
     def expect(self, values: Values, steps: int) -> tuple[float, float] | None:
         if not self._samples or steps > self._longest_gap:
@@ -178,6 +230,26 @@ class Foresight:
                 (each.largest_lie(values, lies, scans_left) for each in self._witnesses), default=inf
             )
         self._samples += 1
+        self._lies = lies
+        self.uneasy = isfinite(sum(values.values())) and self._worried(values, RESTART if restart else steps)
+
+    def _worried(self, values: Values, steps: int) -> bool:
+        lies = self._lies
+        # Every heading and leaning must see every sample, so these are lists.
+        stops = [each.nears_a_bound(values[name], _NEAR_A_STOP) for name, each in self._valves.items()]
+        worries = [each.worries(values, steps, any(stops)) for name, each in self._leanings.items() if name not in lies]
+        for name, heading in self._headings.items():
+            near = heading.nears_a_bound(values[name], _SPOOFED_NEAR_A_BOUND if name in lies else _NEAR_A_BOUND)
+            worries.append(near and (name not in lies or name in self._driven))
+        return any(worries)
+
+    def scans_home(self, lie: float) -> float:
+        scans = abs(lie) / self._homeward_pace
+        for (ledger, weights, limit), departure in zip(self._totals, self._departures, strict=True):
+            # The total's mark has crept after the lies, and has to creep back.
+            crept = sum(weight * self._lies.get(name, 0.0) for name, weight in weights.items()) - departure
+            scans = max(scans, (abs(crept) - limit / 2) / ledger.creep)
+        return scans
 
     def room(self, sign: int) -> float:
         room = self._allowance.room(sign)

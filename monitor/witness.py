@@ -13,6 +13,24 @@ _MOST_SHIFT = 0.5  # and never shift its residuals by more deviations than this.
 _FADING = 1 - HEARD_EVERY / 3000  # of the worst moment so far, such as an open valve
 _USABLE_REACH, _WANDER_STEP = 0.9, 0.02  # of the largest offset that a filter may follow
 _USABLE_RANGE = 0.5  # of the way to a bound
+_TREND_SAMPLES = 10
+
+
+class Heading:
+    """Where a signal is going, by its trend."""
+
+    def __init__(self, bounds: tuple[float, float]) -> None:
+        self._bounds = bounds
+        self._first: float | None = None
+        self._trailing = 0.0
+
+    def nears_a_bound(self, value: float, share: float) -> bool:
+        """Whether it will soon have gone that `share` of the way from its first value."""
+        if self._first is None:
+            self._first = self._trailing = value
+        self._trailing += (value - self._trailing) / _TREND_SAMPLES
+        gone = 2 * value - self._trailing - self._first
+        return abs(gone) > share * abs(self._bounds[gone > 0] - self._first)
 
 
 class Witness:

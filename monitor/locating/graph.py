@@ -73,7 +73,7 @@ class Graph:
     """Arrays have a row for each source, and a column for each of its links. `others` is what its rivals explain."""
 
     def __init__(self, field: Field, sources: Sources, links: Indices, others: Floats, decay: float) -> None:
-        self._field, self.others, self.decay = field, others, decay
+        self._field, self.links, self.others, self.decay = field, links, others, decay
         self.at, self._readings = field.layout.places[links], field.readings[links]
         ordered = np.sort(self._readings, axis=1)
         # Without the highest few, so that one wild reading does not make every fit look like a miracle.

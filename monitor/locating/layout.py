@@ -1,8 +1,10 @@
 """Where the sensors stand, and which are near a point."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
+from scipy.spatial import cKDTree
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -31,16 +33,20 @@ def falloff(offsets: Places, decay: float) -> Floats:
 class Layout:
     def __init__(self, places: Places) -> None:
         self.places = places
-        self._tree = KDTree(as_pairs(places), balanced_tree=False, compact_nodes=False)
-        # An evenly spread few, for what can be estimated without looking at all.
-        self.sample: Indices = self._tree.indices[:: max(len(places) // _SAMPLE, 1)]
+        # KDTree is the same tree, in a wrapper that costs as much as a small query.
+        self._tree = cKDTree(as_pairs(places), balanced_tree=False, compact_nodes=False)
+
+    @cached_property
+    def sample(self) -> Indices:
+        """An evenly spread few, for what can be estimated without looking at all."""
+        return np.asarray(self._tree.indices[:: max(len(self.places) // _SAMPLE, 1)], np.intp)
 
     def nearest(self, places: Places, count: int) -> Indices:
         """For each place, its `count` nearest sensors in order, or all that there are."""
         count = min(count, len(self.places))
         if not count:
             return np.zeros((len(places), 0), np.intp)
-        return np.reshape(self._tree.query(as_pairs(places), count)[1], (len(places), count)).astype(np.intp)
+        return np.asarray(self._tree.query(as_pairs(places), count)[1], np.intp).reshape(len(places), count)
 
     def within(self, places: Places, radius: float, most: int) -> tuple[Indices, Flags]:
         """For each place `most` sensors, and which of them are within `radius`."""

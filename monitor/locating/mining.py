@@ -9,13 +9,14 @@ import numpy as np
 
 from .graph import Field
 from .layout import Floats, Layout
-from .search import THRESHOLD_IN_NOISE, Peaks, Search, Settings
+from .search import THRESHOLD_IN_NOISE, TINY, Peaks, Search, Settings
 
 _SNAPSHOTS_TO_LEARN_FROM = 15
 _WILDEST = 1e6  # times the spread of the readings
 # A first search is believed if its decay length stays near the guess, and it has either many sources or little noise.
 _NEAR_THE_GUESS, _MANY_SOURCES, _CLEAN_FIT = 1.35, 10, 0.02
 _RESTARTS = 3
+_TINY_STEP = 0.05
 _OTHER_GUESSES = (0.55, 2.0, 4.0)  # in spacings
 _NOTHING_GIVEN = Settings()
 
@@ -98,7 +99,9 @@ def _rough_noise(field: Field) -> float:
     steps = np.sort(abs(near[:, 1:] - near[:, :1]), axis=None)
     # Readings that are rounded, or cut off at zero, tie more often than their noise would let them.
     steps = steps[steps > 0]
-    return max(2 * float(steps[len(steps) // 5]), 1e-4) if len(steps) else 1.0
+    # In a tiny field there may be no level ground, and the steps are mostly a source's slopes.
+    factor = _TINY_STEP if len(layout.places) < TINY else 2
+    return max(factor * float(steps[len(steps) // 5]), 1e-4) if len(steps) else 1.0
 
 
 def _convincing(search: Search, guess: float) -> bool:

@@ -14,7 +14,7 @@ _EVIDENCE_TO_JOIN, _LEAST_EVIDENCE, _EVIDENCE_TO_SPLIT = 3.0, 12.0, 16.0
 _ROUNDS, _LENIENT_ROUNDS, _LENIENCY = 6, 2, 0.4
 _STARTS = 5
 _TRIALS, _LEAST_TRIALS = 4, 24  # in a round: for each area that one source's links cover, and in all
-_JOINT_STEPS = 6
+_JOINT_STEPS, _SETTLING_STEPS = 6, 4
 # A new source is far from fitting, so its noise starts at this share of its energy, and cools.
 _COOLING = np.geomspace(0.2, 0.03, 6)
 _NOISE_ON_JOINING = 0.04
@@ -24,6 +24,9 @@ _TWINS_WITHIN, _HALVES_WITHIN, _COMPANIONS_WITHIN, _MOVED = 1.2, 3.5, 6.0, 0.2
 _MOST_STRETCH = 1.6
 # With more sensors, those that read low are passed over, and most peaks get one start.
 _FEW_SENSORS = 1000
+# With fewer sensors, one source covers them all, and the noise is only a rough guess.
+TINY, _TINY_THRESHOLD_IN_NOISE, _TINY_WIDEST = 16, 30.0, 2.5
+_AGREEING_EACH, _AGREEING_SHARE = 4, 0.7
 
 
 @dataclass(frozen=True)
@@ -54,16 +57,16 @@ class Peaks:
         raised = np.flatnonzero(readings > quiet + 0.8 * threshold)
         around = layout.nearest(layout.places[raised], AROUND)
         lifted = _lift(readings[around]) > quiet + 0.3 * threshold
-        self._sensors, self.around, self._count = raised[lifted], around[lifted], len(readings)
+        self.sensors, self.around, self._count = raised[lifted], around[lifted], len(readings)
 
-    def of(self, left: Floats, thorough: bool) -> tuple[Indices, Floats]:
-        """Given what is still unexplained at `around`, the sensors where it peaks, and the lift there."""
+    def of(self, rows: Indices, left: Floats, thorough: bool) -> tuple[Indices, Floats]:
+        """Given what is still unexplained at these `rows` of `around`, the sensors where it peaks, and the lift."""
         lift, everywhere = _lift(left), np.full(self._count, -np.inf)
-        everywhere[self._sensors] = lift
-        peak = lift >= everywhere[self.around[:, : _STARTS if thorough else AROUND]].max(axis=1)
+        everywhere[self.sensors[rows]] = lift
+        peak = lift >= everywhere[self.around[rows, : _STARTS if thorough else AROUND]].max(axis=1)
         if self.few:
             peak |= left[:, 0] >= left[:, :_STARTS].max(axis=1)
-        return self._sensors[peak], lift[peak]
+        return self.sensors[rows[peak]], lift[peak]
 
 
 class Search:
@@ -85,6 +88,7 @@ class Search:
         self.noise = noise
         self._link_count = int(_LINKS * min(max(decay / spacing, 1), 4) ** 2)
         self.confidence, self._merit = np.zeros(0), 0.0
+        self._explained = np.zeros(len(field.readings), bool)
         self.sources = self._seeded(known, known=True) + self._seeded(likely, known=False)
         self._run()
 
@@ -115,13 +119,14 @@ class Search:
             (self.sources[self.sources.known], self.confidence, self.decay, self.noise),
             -np.inf,
         )
+        few = self._peaks.few
         for number in range(_ROUNDS):
-            thorough, before = number > 0 or self._peaks.few, self.sources
+            thorough, before = number > 0 or few, self.sources
             self.sources = self._distinct(before + self._trials(thorough))
             # While sources are missing the noise seems high, and those that are there get the benefit of the doubt.
-            early = self._peaks.few and number < _LENIENT_ROUNDS
+            early = number < (_LENIENT_ROUNDS if few else 1)
             if len(self.sources) > len(before) or not number or lenient:
-                self._verify(_LENIENCY if early else 1.0)
+                self._verify(_LENIENCY if early and few else 1.0, hasty=not thorough)
             lenient = early and len(self.sources) > 0
             # Trials on faults can drag down what had stood, so the best round is kept.
             if not lenient and self._merit > best_merit:
@@ -137,8 +142,11 @@ class Search:
 
     def _trials(self, thorough: bool) -> Sources:
         """A source for each peak of what is unexplained, fitted on its own. The likeliest come first."""
-        readings, around = self._field.readings, self._peaks.around
-        peaks, lift = self._peaks.of(readings[around] - self.sources.arriving(self._at(around), self.decay), thorough)
+        # A large field is not searched again where a source explains it.
+        readings, rows = self._field.readings, np.flatnonzero(self._peaks.few | ~self._explained[self._peaks.sensors])
+        around = self._peaks.around[rows]
+        left = readings[around] - self.sources.arriving(self._at(around), self.decay)
+        peaks, lift = self._peaks.of(rows, left, thorough)
         if len(self.sources) and not self._peaks.few:
             # Most are only ripples on a background that is known by now, and linking them would take longest of all.
             background = self.sources.background[self.sources.nearest(self._at(peaks), 1)[:, 0]]
@@ -147,6 +155,10 @@ class Search:
         links = self._links(self._at(peaks))
         others = self.sources.arriving(self._at(links), self.decay)
         low = np.sort(readings[links] - others, axis=1)[:, links.shape[1] // 6] * (not self._field.zeroed)
+        tiny = len(readings) < TINY and not self._given.noise
+        if tiny:
+            # A low rank among all the sensors says nothing of how high a peak is.
+            lift = readings[peaks] - others[:, 0]
         clear = lift - low > self.threshold * (0.075 if self._peaks.few else 0.3)
         # Where signals carry far, a hill has many peaks. The clearest will do, as the next round looks again.
         clear[np.argsort(low - lift)[max(_TRIALS * len(readings) // self._link_count, _LEAST_TRIALS) :]] = False
@@ -155,7 +167,8 @@ class Search:
         links, others, lift, low = links[clear], others[clear], lift[clear], low[clear]
 
         at = self._at(links)
-        inner, outer = (falloff(at[:, rank] - at[:, 0], self.decay) for rank in (AROUND * 2 // 3, -3))
+        ranks = (0 if tiny else AROUND * 2 // 3, -3)
+        inner, outer = (falloff(at[:, rank] - at[:, 0], self.decay) for rank in ranks)
         energy = (lift - low) / np.maximum(inner - outer * (not self._field.zeroed), 0.05)
         graph, best, noise = self._best_of(
             at[:, : _STARTS if thorough or len(at) < _LEAST_TRIALS else 1], energy, low - energy * outer, links, others
@@ -179,44 +192,67 @@ class Search:
         best = graph.likelihood(noise).reshape(starts.shape).argmax(axis=1) + starts.shape[1] * np.arange(len(starts))
         return graph, best, noise
 
-    def _verify(self, strictness: float) -> None:
-        """Fit all sources together, drop those that the readings do not bear out, and refit until all stand."""
+    def _verify(self, strictness: float, hasty: bool) -> None:
+        """Fit all sources together, drop those that the readings do not bear out, and refit until all stand.
+
+        A `hasty` fit is made only once, as the next round will verify what it leaves.
+        """
+        self._explained[:] = False
         noise, settled = self.noise, False
         if len(self.sources):
             noise = max(noise, _NOISE_ON_JOINING * float(np.median(self.sources.energy)))
         while count := len(self.sources):
             rivals = self.sources.nearest(self.sources.place, RIVALS + 1)[:, 1:]
-            graph, noise = self._fit_together(rivals, noise)
+            steps = _SETTLING_STEPS if settled and not self._peaks.few else _JOINT_STEPS
+            graph, noise = self._fit_together(rivals, noise, steps)
             sources, evidence = graph.sources, np.where(graph.sources.known, np.inf, graph.evidence(noise))
             outside = abs(graph.at - sources.place[:, None]).min(axis=1) > 2 * max(self._spacing, self.decay)
             faint = sources.energy < (self._given.threshold or THRESHOLD_IN_NOISE * noise) * strictness
-            weak = ((evidence < _LEAST_EVIDENCE * strictness) | faint | outside) & ~sources.known
+            weak = (evidence < _LEAST_EVIDENCE * strictness) | faint | outside
+            if graph.at.shape[1] < TINY and not self._given.noise:
+                weak |= self._overfitted(graph, noise, strictness)
+            weak &= ~sources.known
             # One bad source spoils the evidence of those beside it, so of such a group only the weakest goes.
             beside = abs(sources.place[rivals] - sources.place[:, None]) < _COMPANIONS_WITHIN * self.decay
             weak &= ~(beside & weak[rivals] & (evidence[rivals] < evidence[:, None])).any(axis=1)
             order = np.argsort(-evidence)
             self.sources = self._distinct(sources[order[~weak[order]]])
+            if hasty and len(self.sources):
+                self.noise = noise
+                self._explained[graph.links[graph.agreeing(noise) & ~weak[:, None]]] = True
+                return
             if settled and len(self.sources) == count:
                 self.sources = self._merged(noise)
                 if len(self.sources) == count:
-                    self.noise, self.confidence = noise, graph.agreeing(noise).mean(axis=1)[order]
+                    agreeing = graph.agreeing(noise)
+                    self._explained[graph.links[agreeing]] = True
+                    self.noise, self.confidence = noise, agreeing.mean(axis=1)[order]
                     self._merit = float((evidence[~sources.known] - _EVIDENCE_TO_SPLIT / 2).sum())
                     return
             settled = True
         self.confidence, self._merit, self.decay = np.zeros(0), 0.0, self._first_decay
 
-    def _fit_together(self, rivals: Indices, noise: float) -> tuple[Graph, float]:
+    def _overfitted(self, graph: Graph, noise: float, strictness: float) -> Flags:
+        """In a tiny field, sources can fit a few readings exactly, and the noise then seems to be nothing."""
+        needed = max(_AGREEING_EACH * (len(graph.sources) + 1), _AGREEING_SHARE * graph.at.shape[1])
+        # A hill that is wider than the field is only a slope.
+        too_wide = not self._given.decay and graph.decay > _TINY_WIDEST * self._spacing
+        faint = graph.sources.energy < _TINY_THRESHOLD_IN_NOISE * noise * strictness
+        unproven: Flags = graph.agreeing(noise).sum(axis=1) < needed * strictness
+        return unproven | faint | too_wide
+
+    def _fit_together(self, rivals: Indices, noise: float, steps: int) -> tuple[Graph, float]:
         links = self._links(self.sources.place)
         others = self.sources.arriving(self._at(links), self.decay, rivals)
         graph = Graph(self._field, self.sources, links, others, self.decay)
         graph.level()
         least = self._given.noise or 1e-3 * float(np.median(self.sources.energy))
-        for step in range(_JOINT_STEPS):
+        for step in range(steps):
             scatter = np.sort(graph.step(noise, with_decay=step > 0 and not self._given.decay))[len(links) // 2]
             graph.decay = min(max(graph.decay, self._first_decay / _MOST_STRETCH), self._first_decay * _MOST_STRETCH)
             graph.subtract(graph.sources.arriving(graph.at, graph.decay, rivals))
             # Until the last steps it is pressed down, as too wide a noise takes faults for sound, and stays wide.
-            wanted = self._given.noise or float(scatter) * (0.85 if step < _JOINT_STEPS - 2 else 1)
+            wanted = self._given.noise or float(scatter) * (0.85 if step < steps - 2 else 1)
             noise = max(wanted, least, noise / 2)
         self.decay = graph.decay
         return graph, noise

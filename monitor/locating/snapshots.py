@@ -11,7 +11,7 @@ from .layout import Floats, Indices, Layout
 
 COLUMNS = ("x", "y", "reading")
 TIME_COLUMNS = ("time", "time_s", "timestamp", "t", "snapshot")
-LEAST_SENSORS = 12  # fewer can hardly prove a source, and would only ever say that there is none
+LEAST_SENSORS = 9  # fewer can hardly prove a source, and would only ever say that there is none
 LARGEST = 1e100
 
 

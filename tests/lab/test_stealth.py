@@ -27,15 +27,51 @@ def watched_by(plan, detector):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_kind_is_silent_while_it_lasts_and_has_its_own_shape(run_of, kind):
-    run = run_of(200, {"kind": kind, "signal": "L1", "start": 30, "end": 190})
+    run = run_of(200, {"kind": kind, "signal": "L1", "start": 30, "end": 190, "withdraw": False})
     (alarm,) = judge(run).alarms
     assert not judge(run).attacks[0].detected
+    assert not alarm.false
     assert 190 < alarm.raised_s < 195, "the jump back gives it away"
     score = table(run, "monitor")
     first_second = between(score, 30, 31)["L1.cusum"].max()
     assert first_second > 0.7 if kind == "surge" else first_second < 0.4
     halfway, last = lie(run, "L1", 105, 115), lie(run, "L1", 185, 190)
     assert (-8 < last < -3 and halfway > last / 2) if kind == "geometric" else (-13 < last < -7 and halfway < -4)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_attack_is_back_at_the_truth_by_its_end(run_of, kind):
+    run = run_of(200, {"kind": kind, "signal": "L1", "start": 30, "end": 190})
+    assert judge(run).alarms == []
+    honest = lie(run, "L1", 1, 30)
+    assert min(lie(run, "L1", start, start + 10) for start in range(60, 130, 10)) < honest - 1.5
+    assert lie(run, "L1", 185, 190) == pytest.approx(honest, abs=0.7)
+
+
+def test_the_jump_at_an_end_catches_neither_that_attack_nor_another(run_of):
+    jumping = {"kind": "surge", "signal": "L1", "start": 20, "end": 120, "withdraw": False}
+    verdict = judge(run_of(130, jumping, {"kind": "surge", "signal": "F3", "start": 20}))
+    assert [alarm.signal for alarm in verdict.alarms] == ["L1"]
+    assert [attack.detected for attack in verdict.attacks] == [False, False]
+
+
+@pytest.mark.parametrize(
+    ("seed", "start", "against", "sides"),
+    [
+        (117, 5918, "standard", {"y4": -1, "y5": 1}),  # the open purge valve upsets the honest y7
+        (264, 10527, "range", {"y7": -1}),  # the honest y5 passes its unsafe mark
+    ],
+)
+def test_it_backs_off_before_the_plant_gives_it_away(workspace, tmp_path, seed, start, against, sides):
+    attacks = [
+        {"kind": "surge", "signal": name, "start": start, "against": against, "value": side * 1e4}
+        for name, side in sides.items()
+    ]
+    reactor, drill = workspace.aim(Drill(plant="reactor", duration="31h", attack=attacks), "test")
+    plan = Plan(reactor, "test", drill, commissioned_model(reactor), seed, tmp_path)
+    verdict = judge(run_virtual(watched_by(plan, against)))
+    assert verdict.alarms == []
+    assert max(verdict.peak["y5"] - 2700, 2700 - verdict.low["y5"]) > 60
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,8 @@ def test_the_command_ranks_the_detectors_on_the_reactor(tmp_path):
     result = json.loads(done.stdout)
     fitted = {point["detector"]: point for point in result["points"] if point["threshold"] == 1}
     harm = [fitted[name]["deviation"] for name in ("range", "stateless", "sprt", "cusum", "standard")]
-    assert harm == sorted(harm, reverse=True)
+    assert harm[:4] == sorted(harm[:4], reverse=True)
+    assert harm[4] == pytest.approx(harm[3], rel=0.15), "the reactor conserves nothing, so CUSUM decides"
     assert harm[-1] < result["unsafe_at"] < harm[0]
     assert {point["basis"] for point in result["points"]} == {"measured", "extrapolated", "bound"}
     assert (tmp_path / result["folder"] / "tradeoff.png").read_bytes().startswith(b"\x89PNG")

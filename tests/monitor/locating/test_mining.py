@@ -88,3 +88,12 @@ def test_the_baselines_score_as_an_independent_implementation_did(faulty, by_ml,
 
     assert scores(maximum_likelihood, 2) == pytest.approx(by_ml, abs=0.1)
     assert scores(trualarm) == pytest.approx(by_trualarm, abs=0.1)
+
+
+def test_three_by_three_sensors_prove_one_source_and_invent_none():
+    grid, random = (np.arange(3) + 1j * np.arange(3)[:, None]).ravel(), np.random.default_rng(7)
+    for place in (1 + 1j, 0.4 + 1.3j, 2 + 0.7j, 0j):
+        noise = random.normal(0, 1, 9)
+        assert locate(Layout(grid), noise).sources == []
+        sources = locate(Layout(grid), noise + 90 / (1 + abs(grid - place) ** 2)).sources
+        assert places(sources) == pytest.approx([place], abs=0.25)
