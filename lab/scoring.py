@@ -9,6 +9,7 @@ from ..attacker.faults import Fault
 from ..core.description import Lab
 from ..monitor.alerts import Alert
 from ..monitor.blame import driven_by
+from ..monitor.catalogue import DATA_DETECTORS
 
 # The frames of a shorter attack may still be on their way to the monitor when it ends.
 _SHORTEST_SCANS = 20
@@ -44,6 +45,9 @@ def _names(lab: Lab, alert: Alert, entry: Attack | Fault) -> bool:
     if entry.signal in lab.actuators:
         # An actuator shows only in sensors, and under a replay not even in its own.
         return alert.zone == entry.zone or not driven_by(lab, [entry.signal]).isdisjoint(alert.involved)
+    if entry.zone and not entry.signal and alert.detector in DATA_DETECTORS and alert.signal not in lab.sensors:
+        # It names a captured zone, or an actuator in it, and none of the sensors that are replayed.
+        return alert.zone == entry.zone
     targets = [entry.signal] if entry.signal else lab.sensors_in(entry.zone) if entry.zone else lab.sensors
     return not set(targets).isdisjoint(alert.involved)
 

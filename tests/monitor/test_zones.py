@@ -9,6 +9,7 @@ import pytest
 
 from tanklab.attacker.drill import Drill
 from tanklab.lab.commissioning import manual_drill, record_seen
+from tanklab.lab.scoring import Event, answer
 from tanklab.monitor.blame import Finding, blame
 from tanklab.monitor.catalogue import data_detector
 from tanklab.monitor.detector import Channel
@@ -71,11 +72,13 @@ def alerts(lab, model, fitted):
 
 @each_detector
 @pytest.mark.parametrize("title", CAPTURES)
-def test_one_alert_names_the_captured_zone(alerts, played, name, title):
+def test_one_alert_names_the_captured_zone(alerts, workspace, played, name, title):
     (zone, actuator), (start, rows) = CAPTURES[title], played(title)
     (alert,) = alerts(name, rows)
     assert start < alert.time_s < start + 70
     assert (alert.zone, alert.detector) == (zone, name)
+    events = [Event(each, start, start + 120) for each in workspace.drill(workspace.drills[title]).attack]
+    assert all(answer(workspace.lab, each, events, [alert]) for each in events)
     if name == "zone-lstm":
         assert alert.signal == actuator
         assert all(words in alert.message for words in ("ambiguous", "P forced off", "V1 forced off")) == (not actuator)
