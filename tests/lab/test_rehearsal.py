@@ -213,6 +213,8 @@ def test_a_drill_on_water_waits_until_ready_and_aborts_at_the_unsafe_mark(commis
     assert verdict["attacks"][0]["end_s"] == pytest.approx(verdict["unsafe_at_s"], abs=0.25)
     assert verdict["low"]["T2"] > 34
     assert np.load(commissioned / verdict["run"] / "truth.npy")["L1"][-1] < 180
+    learned = tanklab("rules", "learn", verdict["run"], "--out", "rules.json", "--json", cwd=commissioned)
+    assert json.loads(learned.stdout)["named"] == 1
 
 
 def test_a_drill_on_water_aborts_when_it_can_no_longer_see_the_rig(workspace, plan_of):
