@@ -99,7 +99,7 @@ def trials_on(rig: int, source: Callable[[Random], list[Script]] = scripts, roun
         start = random.uniform(30, 150) + 90 * (entries[0]["kind"] == "replay")
         span, duration = {"start": start}, start + 85
         if entries[0]["kind"] in ("surge", "stealthy-bias", "geometric"):
-            span, duration = {"start": start, "end": start + STEALTHY_S}, start + STEALTHY_S + 30
+            span, duration = {"start": start, "end": start + STEALTHY_S, "withdraw": False}, start + STEALTHY_S + 30
         drill = Drill.model_validate({"duration": duration, key: [each | span for each in entries]})
         trials.append(Trial(Case("benchmark", "", drill.aimed(lab, "benchmark")), rig, random.randrange(2**40)))
     return trials

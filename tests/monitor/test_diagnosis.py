@@ -77,7 +77,7 @@ def test_an_open_force_passes_for_no_other_attack_and_for_no_mere_fault(run_of, 
 
 
 def test_the_leap_that_ends_a_stealthy_attack_is_a_drift_but_a_spoof_that_comes_again_is_not(run_of):
-    run = run_of(250, {"kind": "surge", "signal": "L1", "start": 40, "end": 220})
+    run = run_of(250, {"kind": "surge", "signal": "L1", "start": 40, "end": 220, "withdraw": False})
     assert [alarm.diagnosis for alarm in judge(run).alarms] == ["drift"]
     assert [label for label, _ in labelled_alarms(run)] == ["drift"]
     twice = run_of(260, {**BIAS, "value": 8, "end": 80}, {**BIAS, "value": 8, "start": 230})
