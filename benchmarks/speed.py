@@ -39,7 +39,7 @@ def measure() -> Iterator[Figure]:
             megabytes.append(peak)
         times = hours * 3600 / seconds
         yield Figure(
-            "`tanklab drill`, 48 h, with start-up and report", "2,000 times", f"{times:,.0f} times", times >= 2000
+            "`tanklab drill`, 48 h, with start-up and report", "5,000 times", f"{times:,.0f} times", times >= 5000
         )
         measured = f"{megabytes[0]:.0f} MB and {megabytes[1]:.0f} MB"
         yield Figure("Peak memory, 4 h and 48 h", "flat", measured, megabytes[1] < 1.15 * megabytes[0])
@@ -56,4 +56,4 @@ def measure() -> Iterator[Figure]:
                 run_virtual(Plan(workspace, "speed", drill, model, seed, Path(folder)))
                 speeds.append(drill.duration / (time.perf_counter() - began))
             times = median(speeds)
-            yield Figure(f"Virtual drill in process, {what}", "2,000 times", f"{times:,.0f} times", times >= 2000)
+            yield Figure(f"Virtual drill in process, {what}", "5,000 times", f"{times:,.0f} times", times >= 5000)

@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from ..monitor.locating.mining import Located
     from ..monitor.locating.snapshots import Snapshot
 
-MAP_FORMATS = (".png", ".svg", ".pdf")
-
 floor = typer.Typer(help="Set up the optional vibration sensors on the floor.", no_args_is_help=True)
 
 
@@ -51,10 +49,10 @@ def locate(
             raise LabError(f"--{name} cannot be {value:g}; give a number above 0, or leave it out")
     if (method is Method.ML) != (count is not None):
         raise LabError("only --method ml must be told the number of sources; give both it and --count, or neither")
-    if map_file and map_file.suffix.lower() not in MAP_FORMATS:
-        raise LabError(f"{map_file}: cannot draw this kind of file; end its name in {', '.join(MAP_FORMATS)}")
-    if map_file and map_file.exists() and table.exists() and map_file.samefile(table):
-        raise LabError(f"{map_file}: the map would overwrite the readings; choose another name")
+    if map_file:
+        from .outputs import check_picture_output
+
+        check_picture_output(map_file, [table])
     from ..monitor.locating.mining import locate_series
     from ..monitor.locating.search import Settings
     from ..monitor.locating.snapshots import read_snapshots
@@ -90,18 +88,21 @@ def _draw(snapshots: "list[Snapshot]", results: "list[Located]", path: Path) -> 
     import numpy as np
 
     from ..monitor.locating.drawing import draw_map
+    from .pictures import save
 
     sensors, which = np.unique(np.concatenate([each.layout.places for each in snapshots]), return_inverse=True)
     readings = np.bincount(which, np.concatenate([each.readings for each in snapshots])) / np.bincount(which)
     sources = [source for result in results for source in result.sources]
     numbers = [number for number, result in enumerate(results, 1) for _ in result.sources]
     times = ("snapshot", numbers) if len(snapshots) > 1 else None
-    draw_map(sensors, readings, sources, "mean reading" if times else "reading", times=times).savefig(path, dpi=130)
+    save(draw_map(sensors, readings, sources, "mean reading" if times else "reading", times=times), path)
     print(f"Wrote {path}.", file=sys.stderr)
 
 
 def _show(rows: list[dict[str, float | str]], results: "list[Located]") -> None:
     from statistics import median
+
+    from .outputs import print_table
 
     if not rows:
         print("No source found.")
@@ -112,10 +113,7 @@ def _show(rows: list[dict[str, float | str]], results: "list[Located]") -> None:
     }
     place = f"z.{max(ceil(1.9 - log10(used['spacing'])), 0)}f"
     formats = {"time": "", "x": place, "y": place, "energy": ".4g", "confidence": ".2f"}
-    lines = [list(rows[0]), *([format(value, formats[name]) for name, value in row.items()] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        print("  ".join(map(str.rjust, line, widths)))
+    print_table([*rows[0]], ([format(value, formats[name]) for name, value in row.items()] for row in rows), words=0)
     print("With " + ", ".join(f"{name} {value:.3g}" for name, value in used.items()) + ".")
 
 

@@ -36,8 +36,8 @@ def tradeoff(
     """Plot what an attacker can do unseen, against false alarms."""
     from ..core.runs import new_folder
     from .campaign.runner import Runner
-    from .campaign.scoreboard import write_csv
     from .commands import model_for, plan_for, workspace_at
+    from .outputs import write_csv
     from .terminal import notice
     from .tradeoff import COMPARED, measured_signal, trade_off
 

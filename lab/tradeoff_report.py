@@ -14,7 +14,8 @@ from matplotlib.ticker import FuncFormatter
 from ..core.schema import spoken_duration
 from ..monitor.wording import listed
 from .campaign.intervals import Estimate
-from .campaign.picture import STYLE, save
+from .outputs import print_table
+from .pictures import STYLE, save
 from .tradeoff import COMPARED, Point, Tradeoff
 
 # Okabe and Ito's, which the colour-blind can tell apart.
@@ -56,10 +57,8 @@ def show(result: Tradeoff) -> None:
         threshold = "fitted" if point.threshold == 1 else f"{point.threshold:.0%}"
         basis = "none seen" if point.basis == "bound" else point.basis
         lines.append((point.detector, threshold, hours, basis, deviation, f"{point.silent_runs}/{point.runs}"))
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     print(f"{_title(result)}, beyond its normal range:\n")
-    for line in lines:
-        print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+    print_table(lines[0], lines[1:], words=len(lines[0]))
     print(f"\nIn brackets are 95% intervals. False alarms were counted in {spoken_duration(result.normal_s)}.")
 
 

@@ -10,9 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from ...core.schema import spoken_duration
-from ..pictures import INK as INK
-from ..pictures import STYLE as STYLE
-from ..pictures import save as save
+from ..pictures import INK, STYLE, save
 from .intervals import Estimate
 from .scoreboard import Line, Scoreboard, percent
 

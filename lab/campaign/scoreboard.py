@@ -9,7 +9,6 @@ import numpy as np
 
 from ...core.schema import spoken_duration
 from ..outputs import print_table
-from ..outputs import write_csv as write_csv
 from .conduct import Result
 from .intervals import Estimate, middle, rate, share
 from .score import Score

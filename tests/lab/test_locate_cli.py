@@ -73,7 +73,7 @@ def test_the_baselines_find_clean_sources(call, options):
         ("x,y,reading\n" + rows(SCENE) + ",3,5\n", [], "in.csv:102: a reading without a place"),
         (None, ["--decay", "0"], "--decay cannot be 0"),
         (None, ["--method", "ml"], "--count"),
-        (None, ["--map", "in.csv"], "cannot draw"),
+        (None, ["--map", "in.csv"], "not the name of a picture"),
     ],
     ids=range(7),
 )

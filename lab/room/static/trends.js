@@ -4,16 +4,16 @@ import { doubtOf, room } from "./link.js";
 import { $, amount, clock, html, option, say, span } from "./page.js";
 import { line, plot, shown } from "./plot.js";
 
-export const topics = ["points", "status"];
+export const topics = ["points", "picture", "status"];
 const WINDOW_STEPS = [120, 600, 3600];
 const LEAST_SPAN = 0.02; // of the valid range, so that noise does not look like an event
-let strips;
+let strips, drawnFor;
 
 export function build() {
   const { sensors, actuators, step_s } = room.setting;
   const signals = Object.entries({ ...sensors, ...actuators });
   $("window").replaceChildren(...WINDOW_STEPS.map((steps) => option(steps * step_s, span(steps * step_s))));
-  $("window").onchange = draw;
+  $("window").onchange = drawLines;
   strips = signals.map(([name, signal], index) => {
     const { box, paths } = plot("alarmed", "grid", "limit", "expected", "seen", "true");
     const value = html("span"), top = html("span"), bottom = html("span");
@@ -37,6 +37,15 @@ function scale({ signal, thin, column }, points) {
 
 export function draw() {
   if ($("plant").hidden || !room.picture) return;
+  for (const { name, signal, value } of strips) {
+    say(value, doubtOf(name)?.toUpperCase() ?? amount(signal, room.picture.values?.[name]));
+    value.className = doubtOf(name) ? "doubt-ink" : "";
+  }
+  if (drawnFor !== room.points) drawLines();
+}
+
+function drawLines() {
+  drawnFor = room.points;
   const { start, end, x, within } = shown();
   const seen = within(room.points), truth = within(room.true_points), both = seen.concat(truth);
   for (const strip of strips) {
@@ -53,9 +62,6 @@ export function draw() {
       true: line(truth, column, x, y),
     };
     for (const [part, path] of Object.entries(drawn)) paths[part].setAttribute("d", path);
-    const doubt = doubtOf(name), value = room.picture.values?.[name];
-    say(strip.value, doubt?.toUpperCase() ?? amount(signal, value));
-    strip.value.className = doubt ? "doubt-ink" : "";
     say(strip.top, `${+high.toPrecision(6)}`);
     say(strip.bottom, `${+low.toPrecision(6)}`);
   }
