@@ -28,7 +28,7 @@ def ml_extra(what: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise LabError(f"{what} needs the ml extra; install it with: pip install 'tanklab[ml]'") from error
+        raise LabError(f"{what} needs the ml extra; in tanklab's folder, run: pip install '.[ml]'") from error
 
 
 @contextmanager

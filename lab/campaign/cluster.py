@@ -30,7 +30,7 @@ def on_cluster(parcel: Parcel, jobs: Sequence[object], scheduler: str) -> Iterat
     try:
         import distributed
     except ImportError as error:
-        raise LabError("--scheduler needs Dask; install tanklab[cluster]") from error
+        raise LabError("--scheduler needs Dask; in tanklab's folder, run: pip install '.[cluster]'") from error
     dask: Any = distributed
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:

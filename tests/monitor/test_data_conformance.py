@@ -115,5 +115,5 @@ def test_without_the_ml_extra_it_works_or_says_what_to_install(name, monkeypatch
     try:
         outcome = scores(fit(name, plant(800, 1)), troubled())[:, -1].max() >= 1
     except LabError as error:
-        outcome = str(error).endswith("needs the ml extra; install it with: pip install 'tanklab[ml]'")
+        outcome = str(error).endswith("needs the ml extra; in tanklab's folder, run: pip install '.[ml]'")
     assert outcome
