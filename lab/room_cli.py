@@ -30,11 +30,11 @@ def up(
 ) -> None:
     """Run the lab with its control room, until Ctrl-C."""
     from ..core.schema import Endpoint
-    from .commands import model_for, workspace_at
+    from .commands import detectors_in, model_for, workspace_at
     from .rig_commands import Rig
     from .room import serving
 
-    workspace = workspace_at(lab, detector, plant)
+    workspace = workspace_at(lab, detector or detectors_in(model), plant)
     if floor and not rig:
         workspace = workspace.with_floor()
     fitted = Rig(workspace, rehearsal=False).model(model) if rig else model_for(workspace, model)

@@ -4,6 +4,8 @@ import pytest
 from tanklab.attacker.drill import Drill
 from tanklab.core.errors import LabError
 from tanklab.lab.commissioning import record_seen
+from tanklab.monitor.blame import Blame, Finding, blame
+from tanklab.monitor.detector import Channel
 from tanklab.monitor.monitor import Examiner, Monitor, fit_monitor, load_model
 
 
@@ -130,3 +132,8 @@ def test_a_model_that_does_not_fit_is_refused(lab, model, tmp_path, old, new, me
     path.write_text(model.model_dump_json().replace(old, new, 1))
     with pytest.raises(LabError, match=message):
         load_model(path, lab)
+
+
+def test_odd_commands_are_the_consequence_of_a_lie_and_no_second_suspect(lab):
+    findings = [Finding("sparse", "direct", Channel(name, 1), f"{name} is odd") for name in ("L1", "H", "V2")]
+    assert blame(lab, findings) == Blame(Channel("L1", 1), "sparse", "L1 is odd")
