@@ -63,7 +63,7 @@ def blame(lab: Lab, findings: Sequence[Finding]) -> Blame:
 
 
 def _root(lab: Lab, findings: Sequence[Finding]) -> Finding | None:
-    """The finding that explains all the rest: a lying sensor also upsets those that it drives, and the PLC's commands."""
+    """The finding that explains all the rest: a lying sensor also upsets those that it drives, and the commands."""
     names = {finding.channel.signal for finding in findings} - lab.actuators.keys()
     for finding in findings:
         if names - {finding.channel.signal} <= driven_by(lab, [finding.channel.signal]):
